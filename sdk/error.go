@@ -1,0 +1,95 @@
+package sdk
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Code is the kind of a failure. Programs branch on it, never on the message.
+type Code string
+
+// The codes that a caller can receive.
+const (
+	CodeInvalidArgument  Code = "invalid_argument"
+	CodeNotFound         Code = "not_found"
+	CodePermissionDenied Code = "permission_denied"
+	CodeAuthRequired     Code = "auth_required"
+	CodeApprovalRequired Code = "approval_required"
+	CodeRateLimited      Code = "rate_limited"
+	CodeTimeout          Code = "timeout"
+	CodeTooLarge         Code = "too_large"
+	// CodeUnavailable promises that nothing was changed, so the call may be
+	// repeated.
+	CodeUnavailable   Code = "unavailable"
+	CodeUpstreamError Code = "upstream_error"
+	// CodeOutcomeUnknown is for a write that may or may not have taken effect.
+	CodeOutcomeUnknown Code = "outcome_unknown"
+)
+
+// An Error is a failure in the form that callers read: what went wrong, and what
+// to do about it.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	// Field is the argument at fault.
+	Field string `json:"field,omitempty"`
+	// Hint says how to put it right.
+	Hint string `json:"hint,omitempty"`
+	// Suggestions are the names that the caller may have meant.
+	Suggestions []string `json:"suggestions,omitempty"`
+	// Link is a page at which a person can put it right.
+	Link string `json:"link,omitempty"`
+	// Problems lists each bad argument when there are several.
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// A Problem is one bad argument.
+type Problem struct {
+	Field       string   `json:"field"`
+	Message     string   `json:"message"`
+	Hint        string   `json:"hint,omitempty"`
+	Suggestions []string `json:"suggestions,omitempty"`
+}
+
+// Errorf returns an error with a code and a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid reports bad arguments, all at once. It returns nil if there are none.
+func Invalid(problems ...Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	lines := make([]string, len(problems))
+	for i, p := range problems {
+		lines[i] = p.Field + ": " + p.Message
+	}
+	first := problems[0]
+	e := &Error{
+		Code: CodeInvalidArgument, Message: strings.Join(lines, "; "),
+		Field: first.Field, Hint: first.Hint, Suggestions: first.Suggestions,
+	}
+	if len(problems) > 1 {
+		e.Problems = problems
+	}
+	return e
+}
+
+// AsError returns the [*Error] in err's chain, or else err's text under the
+// fallback code.
+func AsError(err error, fallback Code) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	return &Error{Code: fallback, Message: err.Error()}
+}
+
+// WithHint sets the hint and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string { return e.Message }

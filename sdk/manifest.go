@@ -1,0 +1,152 @@
+package sdk
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Manifest describes an app.
+type Manifest struct {
+	Title       string   `json:"title,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Actions     []Action `json:"actions"`
+
+	// Schemas are JSON Schemas shared by the actions, which refer to them as
+	// {"$ref":"#/$defs/NAME"}. A name has only letters, digits and "._-".
+	Schemas map[string]JSON `json:"schemas,omitempty"`
+
+	// Servers are the URLs that the app sends requests to by default.
+	Servers []string `json:"servers,omitempty"`
+	// Auth lists the credentials that the app accepts, the most used first.
+	Auth []AuthScheme `json:"auth,omitempty"`
+
+	// Skipped names each operation that cannot be served, and Warnings what is
+	// served in spite of a fault. Together they are the import report.
+	Skipped  []Finding `json:"skipped,omitempty"`
+	Warnings []Finding `json:"warnings,omitempty"`
+
+	// Sources maps the absolute path of each file that the manifest was made
+	// from to the hex SHA-256 of the bytes read. The gateway describes the app
+	// again when one of them, the settings or the plugin's binary changes.
+	Sources map[string]string `json:"sources,omitempty"`
+	// Live says that the actions come from somewhere that the gateway cannot
+	// watch, so it asks again each time the plugin starts.
+	Live bool `json:"live,omitzero"`
+}
+
+// An Action is one thing that an app can do. Its schemas are JSON Schema 2020-12.
+type Action struct {
+	// ID is the operationId, unique within the app.
+	ID string `json:"id"`
+	// Summary is one line of plain text. Description may be long.
+	Summary     string `json:"summary,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Type defaults to [TypeGet] for a read and to [TypeExecute] otherwise.
+	Type ActionType `json:"type,omitempty"`
+	// Resource is the kind of thing acted on, in lower case: "ticket".
+	Resource string   `json:"resource,omitempty"`
+	Tags     []string `json:"tags,omitempty"`
+	// Route is the method and path of an HTTP operation: "GET /tickets/{id}".
+	Route string `json:"route,omitempty"`
+	// Rating runs from 1, the best, to 10. It defaults to 3.
+	Rating     int  `json:"rating,omitzero"`
+	Deprecated bool `json:"deprecated,omitzero"`
+	// ReadOnly promises that the action changes nothing, so that read-only
+	// agents may run it and a failed attempt may be repeated.
+	ReadOnly bool `json:"read_only,omitzero"`
+
+	// Params are the arguments that travel outside an HTTP request's body.
+	Params []Param `json:"params,omitempty"`
+	// Input is the schema of [Call.Input]: an HTTP request's body, or all the
+	// arguments of any other action. It is nil if the action takes none.
+	Input JSON `json:"input,omitzero"`
+	// InputOptional lets a call leave the input out altogether, even when its
+	// schema has required fields.
+	InputOptional bool `json:"input_optional,omitzero"`
+	// Output is the schema of a successful [Result.Body], if it is known.
+	Output JSON `json:"output,omitzero"`
+	// Paged says that the action honours [Call.Pages].
+	Paged bool `json:"paged,omitzero"`
+
+	// Listed also offers the action as a tool of its own in Agent mode, named
+	// by its ID. Meta is that tool's _meta.
+	Listed bool `json:"listed,omitzero"`
+	Meta   JSON `json:"meta,omitzero"`
+
+	// Plan is private to the connector. The gateway stores it and hands it back
+	// with each call, so a process can run an action that it never described.
+	Plan JSON `json:"plan,omitzero"`
+}
+
+// ActionType is what an action does to its resource.
+type ActionType string
+
+// The action types, which search can filter by.
+const (
+	TypeGet     ActionType = "get"
+	TypeSearch  ActionType = "search"
+	TypeAdd     ActionType = "add"
+	TypeUpdate  ActionType = "update"
+	TypeDelete  ActionType = "delete"
+	TypeExecute ActionType = "execute"
+)
+
+// Location is the part of an HTTP request that carries a value.
+type Location string
+
+// The locations of parameters and API keys.
+const (
+	InPath   Location = "path"
+	InQuery  Location = "query"
+	InHeader Location = "header"
+	InCookie Location = "cookie"
+)
+
+// A Param is a named argument in a request's path, query, headers or cookies.
+type Param struct {
+	In          Location `json:"in"`
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Required    bool     `json:"required,omitzero"`
+	Schema      JSON     `json:"schema,omitzero"`
+}
+
+// An AuthScheme is one way in which an app's service lets a client prove itself.
+type AuthScheme struct {
+	// Scheme is the spec's name for it.
+	Scheme string `json:"scheme"`
+	// Type is the auth type to configure: bearer, basic, api_key or oauth2.
+	Type string `json:"type"`
+	// Name and In say where an API key goes.
+	Name string   `json:"name,omitempty"`
+	In   Location `json:"in,omitempty"`
+	// AuthURL and TokenURL are an OAuth 2 provider's endpoints.
+	AuthURL  string `json:"auth_url,omitempty"`
+	TokenURL string `json:"token_url,omitempty"`
+	// With names the other schemes that must be sent together with this one.
+	With []string `json:"with,omitempty"`
+}
+
+// A Finding is one line of an import report.
+type Finding struct {
+	// File is relative to the workspace. Line is 0 when it is not known.
+	File      string `json:"file,omitempty"`
+	Line      int    `json:"line,omitzero"`
+	Operation string `json:"operation,omitempty"`
+	Message   string `json:"message"`
+}
+
+// String formats the finding as compilers do: "file:line: operation: message".
+func (f Finding) String() string {
+	var parts []string
+	switch {
+	case f.File != "" && f.Line > 0:
+		parts = append(parts, fmt.Sprintf("%s:%d", f.File, f.Line))
+	case f.File != "":
+		parts = append(parts, f.File)
+	}
+	if f.Operation != "" {
+		parts = append(parts, f.Operation)
+	}
+	return strings.Join(append(parts, f.Message), ": ")
+}

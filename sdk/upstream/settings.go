@@ -1,0 +1,67 @@
+// Package upstream holds the settings that say where an app's service is, and
+// makes the HTTP transport that they describe.
+package upstream
+
+// Settings are the keys of an app's entry in patchbay.yaml that its plugin
+// reads. Paths are absolute by the time a plugin sees them.
+type Settings struct {
+	// Spec is the app's OpenAPI file or folder. The default is specs/<app>.
+	Spec string `json:"spec,omitempty"`
+	// Overlays are OpenAPI Overlay files, applied to the spec in order.
+	Overlays []string `json:"overlays,omitempty"`
+	// AllowRefs lists the folders and URL prefixes, besides its own folder, that
+	// the spec's references may read.
+	AllowRefs []string `json:"allow_refs,omitempty"`
+
+	// BaseURL replaces the spec's servers.
+	BaseURL string `json:"base_url,omitempty"`
+	// ServerVariables override the defaults of the spec's server variables.
+	ServerVariables map[string]string `json:"server_variables,omitempty"`
+	// Headers are sent with every request. A caller cannot change them.
+	Headers map[string]string `json:"headers,omitempty"`
+	// Retries is how often a call that is safe to repeat is tried again.
+	// The default is 2.
+	Retries *int `json:"retries,omitempty"`
+	// IdempotencyHeader names a header by which the service recognises a
+	// repeated write, for specs that do not declare one.
+	IdempotencyHeader string `json:"idempotency_header,omitempty"`
+	// Webhook hands each prepared request to the operator's endpoint instead of
+	// sending it.
+	Webhook *Webhook `json:"webhook,omitempty"`
+
+	// MCP makes the app a proxy for another MCP server.
+	MCP *MCP `json:"mcp,omitempty"`
+
+	// Proxy is the URL of an HTTP or SOCKS5 proxy. The default comes from
+	// HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
+	Proxy string `json:"proxy,omitempty"`
+	TLS   *TLS   `json:"tls,omitempty"`
+}
+
+// TLS names PEM files.
+type TLS struct {
+	// CA is trusted besides the system's authorities.
+	CA string `json:"ca,omitempty"`
+	// Cert and Key are a client certificate.
+	Cert string `json:"cert,omitempty"`
+	Key  string `json:"key,omitempty"`
+}
+
+// Webhook is an endpoint that receives prepared requests, signed with Secret.
+type Webhook struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret"`
+}
+
+// MCP is a server to start with Command, or to reach at URL.
+type MCP struct {
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	// Cwd defaults to the workspace.
+	Cwd string `json:"cwd,omitempty"`
+
+	URL     string            `json:"url,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	// Transport is "http" or "sse". By default Streamable HTTP is tried first.
+	Transport string `json:"transport,omitempty"`
+}
