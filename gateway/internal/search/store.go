@@ -1,0 +1,313 @@
+package search
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/blevesearch/bleve/v2/document"
+	"github.com/blevesearch/bleve/v2/index/scorch"
+	index "github.com/blevesearch/bleve_index_api"
+	segment "github.com/blevesearch/scorch_segment_api/v2"
+)
+
+const (
+	termsField  = "terms"
+	headerField = "header"
+	// headerTerm marks the documents that hold a group's header.
+	headerTerm = "=header"
+	// flushWait bounds how long closing waits for a slow or full disk.
+	flushWait = 10 * time.Second
+)
+
+// A ref is a document's id in Bleve: its group's serial number and its place
+// there. The place after a group's last document holds the group's header.
+type ref struct{ serial, place uint32 }
+
+func (r ref) id() string {
+	return string(binary.BigEndian.AppendUint64(nil, uint64(r.serial)<<32|uint64(r.place)))
+}
+
+// A store keeps postings in Bleve's scorch index. Ranking reads them directly:
+// Bleve's own scorers take term statistics from the whole index, so documents
+// that a caller may not see would show in the scores of those that it may.
+type store struct {
+	bleve index.Index
+	queue *index.AnalysisQueue
+	dirty atomic.Bool
+
+	mu sync.Mutex
+	// refs translates the document numbers of each segment, by its id.
+	refs map[uint64][]ref
+}
+
+// openStore opens the index in dir, or one in memory if dir is empty.
+func openStore(dir string) (*store, error) {
+	s := &store{queue: index.NewAnalysisQueue(1)}
+	var err error
+	s.bleve, err = scorch.NewScorch(scorch.Name, map[string]any{
+		"path": dir,
+		// A batch lost in a crash is only indexed again, so none waits for the disk.
+		"unsafe_batch": true,
+		"bolt_timeout": "1s",
+	}, s.queue)
+	if err == nil {
+		err = guard(s.bleve.Open)
+	}
+	if err != nil {
+		s.queue.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// guard reports the panic or memory fault that a damaged file can cause as an error.
+func guard(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("damaged index: %v", p)
+		}
+	}()
+	return f()
+}
+
+// verifySegments checks the CRC that ends each segment file. Bleve writes it
+// but never reads it.
+func verifySegments(dir string) error {
+	files, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, file := range files {
+		if strings.HasSuffix(file.Name(), ".zap") {
+			err = errors.Join(err, verifySegment(filepath.Join(dir, file.Name())))
+		}
+	}
+	return err
+}
+
+func verifySegment(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	have, want := crc32.NewIEEE(), uint32(0)
+	if _, err := io.CopyN(have, f, info.Size()-crc32.Size); err != nil {
+		return err
+	}
+	if err := binary.Read(f, binary.BigEndian, &want); err != nil || have.Sum32() != want {
+		return fmt.Errorf("%s fails its checksum", path)
+	}
+	return nil
+}
+
+func (s *store) close() error {
+	defer s.queue.Close()
+	var err error
+	if s.dirty.Load() {
+		err = s.flush()
+	}
+	return errors.Join(err, s.bleve.Close())
+}
+
+func (s *store) flush() error {
+	done := make(chan error, 1)
+	batch := index.NewBatch()
+	batch.SetPersistedCallback(func(err error) { done <- err })
+	if err := s.bleve.Batch(batch); err != nil {
+		return err
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(flushWait):
+		return fmt.Errorf("the index was not written within %s", flushWait)
+	}
+}
+
+// add writes a group's documents and header in one step.
+func (s *store) add(serial uint32, documents []map[string]counts, header []byte) error {
+	batch := index.NewBatch()
+	for place, terms := range documents {
+		batch.Update(newDocument(ref{serial, uint32(place)}, terms))
+	}
+	batch.Update(newDocument(ref{serial, uint32(len(documents))}, map[string]counts{headerTerm: 1}).
+		AddField(document.NewTextFieldWithIndexingOptions(headerField, nil, header, index.StoreField)))
+	return s.bleve.Batch(batch)
+}
+
+func (s *store) remove(groups ...*group) error {
+	if len(groups) == 0 {
+		return nil
+	}
+	batch := index.NewBatch()
+	for _, g := range groups {
+		for place := range len(g.Entries) + 1 {
+			batch.Delete(ref{g.Serial, uint32(place)}.id())
+		}
+	}
+	return s.bleve.Batch(batch)
+}
+
+// analyzed is a Bleve field whose terms are already counted.
+type analyzed struct {
+	*document.TextField
+	terms index.TokenFrequencies
+}
+
+func (analyzed) Analyze()                                           {}
+func (a analyzed) AnalyzedLength() int                              { return len(a.terms) }
+func (a analyzed) AnalyzedTokenFrequencies() index.TokenFrequencies { return a.terms }
+
+func newDocument(r ref, terms map[string]counts) *document.Document {
+	all := make([]index.TokenFreq, 0, len(terms))
+	byTerm := make(index.TokenFrequencies, len(terms))
+	for term, c := range terms {
+		all = append(all, index.TokenFreq{})
+		byTerm[term] = &all[len(all)-1]
+		byTerm[term].SetFrequency(int(c))
+	}
+	return document.NewDocument(r.id()).
+		AddField(analyzed{document.NewTextFieldWithIndexingOptions(termsField, nil, nil, index.IndexField), byTerm})
+}
+
+// A reader is the store at one moment. It is not safe for concurrent use.
+type reader struct {
+	snapshot *scorch.IndexSnapshot
+	segments []segmentReader
+	list     segment.PostingsList
+	iterator segment.PostingsIterator
+}
+
+type segmentReader struct {
+	*scorch.SegmentSnapshot
+	terms segment.TermDictionary
+	refs  []ref
+}
+
+func (s *store) reader() (*reader, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	snapshot, err := s.bleve.Reader()
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{snapshot: snapshot.(*scorch.IndexSnapshot)}
+	live := map[uint64][]ref{}
+	for _, seg := range r.snapshot.Segments() {
+		terms, err := seg.Segment().Dictionary(termsField)
+		refs, known := s.refs[seg.Id()]
+		if err == nil && !known {
+			refs, err = readRefs(seg)
+		}
+		if err != nil {
+			return nil, errors.Join(err, r.close())
+		}
+		live[seg.Id()] = refs
+		r.segments = append(r.segments, segmentReader{seg, terms, refs})
+	}
+	s.refs = live
+	return r, nil
+}
+
+func readRefs(seg *scorch.SegmentSnapshot) ([]ref, error) {
+	refs := make([]ref, seg.Segment().Count())
+	for n := range refs {
+		id, err := seg.DocID(uint64(n))
+		if err != nil {
+			return nil, err
+		}
+		refs[n] = ref{binary.BigEndian.Uint32(id), binary.BigEndian.Uint32(id[4:])}
+	}
+	return refs, nil
+}
+
+func (r *reader) close() error { return r.snapshot.Close() }
+
+// postings visits each document that has a term.
+func (r *reader) postings(term string, visit func(ref, counts)) error {
+	for _, seg := range r.segments {
+		var err error
+		if r.list, err = seg.terms.PostingsList([]byte(term), nil, r.list); err != nil {
+			return err
+		}
+		r.iterator = r.list.Iterator(true, false, false, r.iterator)
+		for {
+			p, err := r.iterator.Next()
+			if err != nil {
+				return err
+			}
+			if p == nil {
+				break
+			}
+			visit(seg.refs[p.Number()], counts(p.Frequency()))
+		}
+	}
+	return nil
+}
+
+// similar lists the terms that start as term does and are within some edits of it.
+func (r *reader) similar(term, start string, edits int) ([]string, error) {
+	dictionary, err := r.snapshot.FieldDictFuzzy(termsField, term, edits, start)
+	if err != nil {
+		return nil, err
+	}
+	defer dictionary.Close()
+	var terms []string
+	for {
+		found, err := dictionary.Next()
+		if found == nil || err != nil {
+			return terms, err
+		}
+		terms = append(terms, found.Term)
+	}
+}
+
+// headers visits the header of each group in the store.
+func (s *store) headers(visit func([]byte) error) error {
+	snapshot, err := s.bleve.Reader()
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	found, err := snapshot.TermFieldReader(context.Background(), []byte(headerTerm), termsField, false, false, false)
+	if err != nil {
+		return err
+	}
+	defer found.Close()
+	for {
+		hit, err := found.Next(nil)
+		if hit == nil || err != nil {
+			return err
+		}
+		id, err := snapshot.ExternalID(hit.ID)
+		if err != nil {
+			return err
+		}
+		doc, err := snapshot.Document(id)
+		if err != nil {
+			return err
+		}
+		doc.VisitFields(func(f index.Field) { err = errors.Join(err, visit(f.Value())) })
+		if err != nil {
+			return err
+		}
+	}
+}
