@@ -1,0 +1,256 @@
+package shape
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A run is one evaluation. Values are JSON text, and nil stands for null. The
+// first failure sticks, and makes every later step yield null at once.
+type run struct {
+	work, workLimit int64
+	// words says, of each word that was looked up, whether it was ever a field.
+	words map[string]bool
+	err   *sdk.Error
+}
+
+func (r *run) fail(err *sdk.Error) sdk.JSON {
+	if r.err == nil {
+		r.err = err
+	}
+	return nil
+}
+
+// spend counts a step over so many bytes, and reports whether the run goes on.
+func (r *run) spend(bytes int) bool {
+	if r.work += stepWork + int64(bytes); r.work > r.workLimit && r.err == nil {
+		r.fail(refusal(sdk.CodeTooLarge, "it passed the projection work limit, %d MiB of reading and writing for this reply", r.workLimit>>20).
+			WithHint("Filter or slice first, and select after that."))
+	}
+	return r.err == nil
+}
+
+// fits reports whether a value may grow to this size.
+func (r *run) fits(size int) bool {
+	if size > maxValueBytes && r.err == nil {
+		r.fail(refusal(sdk.CodeTooLarge, "it builds a value over the projection size limit of %d MiB", maxValueBytes>>20).
+			WithHint("Select fewer fields or items."))
+	}
+	return r.err == nil
+}
+
+// add appends to an array, within the limits.
+func (r *run) add(b *builder, v sdk.JSON) {
+	if r.spend(len(v)) && r.fits(len(*b)+len(v)) {
+		b.add(v)
+	}
+}
+
+// set appends to an object, within the limits.
+func (r *run) set(b *builder, name, v sdk.JSON) {
+	if size := len(name) + len(v); r.spend(size) && r.fits(len(*b)+size) {
+		b.set(name, v)
+	}
+}
+
+// split returns an array's items.
+func (r *run) split(v sdk.JSON) []sdk.JSON {
+	var list []sdk.JSON
+	for item := range items(v) {
+		if !r.spend(len(item)) {
+			return nil
+		}
+		list = append(list, item)
+	}
+	return list
+}
+
+func (r *run) array(list []sdk.JSON) sdk.JSON {
+	var b builder
+	for _, item := range list {
+		r.add(&b, item)
+	}
+	return b.array()
+}
+
+func (r *run) eval(n *node, v sdk.JSON) sdk.JSON {
+	if !r.spend(0) {
+		return nil
+	}
+	switch n.op {
+	case opLiteral:
+		return n.value
+	case opField:
+		return r.field(n, v)
+	case opDot, opSubscript, opPipe:
+		return r.eval(n.children[1], r.eval(n.children[0], v))
+	case opIndex:
+		return r.index(v, *n.numbers[0])
+	case opSlice:
+		return r.slice(v, n.numbers[0], n.numbers[1], n.numbers[2])
+	case opFlatten:
+		return r.flatten(r.eval(n.children[0], v))
+	case opEach, opEachValue, opFilter:
+		return r.project(n, r.eval(n.children[0], v))
+	case opList, opHash:
+		return r.multiselect(n, v)
+	case opNot:
+		return boolean(!isTrue(r.eval(n.children[0], v)))
+	case opAnd, opOr:
+		if left := r.eval(n.children[0], v); isTrue(left) == (n.op == opOr) {
+			return left
+		}
+		return r.eval(n.children[1], v)
+	case opCompare:
+		return r.compare(n.name, r.eval(n.children[0], v), r.eval(n.children[1], v))
+	case opCall:
+		return r.call(n, v)
+	}
+	return v // @, written or implied
+}
+
+func isTrue(v sdk.JSON) bool {
+	switch kindOf(v) {
+	case kindNull:
+		return false
+	case kindBoolean:
+		return v[0] == 't'
+	case kindString:
+		return len(v) > len(`""`)
+	case kindArray, kindObject:
+		return !isEmpty(v)
+	}
+	return true
+}
+
+func (r *run) field(n *node, v sdk.JSON) sdk.JSON {
+	r.spend(len(v))
+	value := member(v, n.name)
+	if n.word {
+		if r.words == nil {
+			r.words = make(map[string]bool)
+		}
+		r.words[n.name] = r.words[n.name] || value != nil
+	}
+	return value
+}
+
+// checkWords fails a run that compared with a field that nothing has.
+func (r *run) checkWords() {
+	for _, word := range slices.Sorted(maps.Keys(r.words)) {
+		if !r.words[word] {
+			r.fail(invalid("it compares with a field named %s, which the data does not have", quote(word)).
+				WithHint("For text, write '%s'. Constants are true, false and null. For a field that may be absent, write @.%s.",
+					strings.ReplaceAll(word, "'", `\'`), quote(word)))
+		}
+	}
+}
+
+func (r *run) index(v sdk.JSON, i int) sdk.JSON {
+	if kindOf(v) != kindArray || !r.spend(len(v)) {
+		return nil
+	}
+	if i < 0 {
+		i += count(v)
+	}
+	for item := range items(v) {
+		if i == 0 {
+			return item
+		}
+		i--
+	}
+	return nil
+}
+
+func (r *run) slice(v sdk.JSON, start, stop, stride *int) sdk.JSON {
+	if kindOf(v) != kindArray {
+		return nil
+	}
+	list := r.split(v)
+	size, step := len(list), 1
+	if stride != nil {
+		step = min(max(*stride, -size-1), size+1) // A longer one could overflow.
+	}
+	first, last := 0, size
+	if step < 0 {
+		first, last = size-1, -1
+	}
+	bound := func(given *int, otherwise int) int {
+		if given == nil {
+			return otherwise
+		}
+		i := *given
+		if i < 0 {
+			i += size
+		}
+		return min(max(i, min(first, last)), max(first, last))
+	}
+	var b builder
+	for i, end := bound(start, first), bound(stop, last); step > 0 && i < end || step < 0 && i > end; i += step {
+		r.add(&b, list[i])
+	}
+	return b.array()
+}
+
+func (r *run) flatten(v sdk.JSON) sdk.JSON {
+	if kindOf(v) != kindArray {
+		return nil
+	}
+	var b builder
+	for item := range items(v) {
+		switch {
+		case kindOf(item) != kindArray:
+			r.add(&b, item)
+		case r.spend(0) && !isEmpty(item):
+			r.add(&b, item[1:len(item)-1])
+		}
+	}
+	return b.array()
+}
+
+// project evaluates a projection's right side on each item of v.
+func (r *run) project(n *node, v sdk.JSON) sdk.JSON {
+	var b builder
+	visit := func(item sdk.JSON) {
+		if n.op == opFilter && !isTrue(r.eval(n.children[2], item)) {
+			return
+		}
+		if result := r.eval(n.children[1], item); kindOf(result) != kindNull {
+			r.add(&b, result)
+		}
+	}
+	r.spend(len(v))
+	switch {
+	case n.op == opEachValue && kindOf(v) == kindObject:
+		for _, value := range members(v) {
+			visit(value)
+		}
+	case n.op != opEachValue && kindOf(v) == kindArray:
+		for item := range items(v) {
+			visit(item)
+		}
+	default:
+		return nil
+	}
+	return b.array()
+}
+
+func (r *run) multiselect(n *node, v sdk.JSON) sdk.JSON {
+	if kindOf(v) == kindNull {
+		return nil
+	}
+	b := make(builder, 0, 32*len(n.children))
+	if n.op == opList {
+		for _, child := range n.children {
+			r.add(&b, r.eval(child, v))
+		}
+		return b.array()
+	}
+	for _, key := range n.children {
+		r.set(&b, key.value, r.eval(key.children[0], v))
+	}
+	return b.object()
+}
