@@ -1,60 +1,67 @@
-// Package signature is an action's arguments as callers see them.
+// Package signature is an action's arguments as callers see them. It binds the
+// flat context of a call to the action's parameters and input, checks it, and
+// describes the action to a model within a budget of bytes.
+//
+// Schemas are read one level at a time, as far as an argument or a description
+// reaches, so the cost of a call does not depend on the size of the spec.
 package signature
 
 import (
-	"github.com/tidwall/gjson"
+	"maps"
+	"slices"
+	"sync"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// Schemas looks up one of an app's shared schemas.
+// Schemas looks up one of an app's [sdk.Manifest.Schemas].
 type Schemas func(name string) (sdk.JSON, bool)
 
-// A Signature binds and describes one action's arguments.
-type Signature struct{ action *sdk.Action }
+// A Signature binds and describes one action's arguments. It is safe for
+// concurrent use. Only [Signature.Bind] keeps what it reads, so a signature that
+// is merely indexed or described stays small.
+type Signature struct {
+	action  *sdk.Action
+	schemas Schemas
+	pins    map[string]sdk.JSON
 
-// Arguments are a call's arguments, sorted into the places where they travel.
+	once  sync.Once
+	bound *layout
+}
+
+// Arguments are a call's arguments, sorted into the fields of an [sdk.Call].
 type Arguments struct {
 	Params []sdk.Value
 	Input  sdk.JSON
 	Pages  int
 }
 
-// New returns the signature of an action.
-func New(action *sdk.Action, _ Schemas, _ map[string]sdk.JSON) *Signature {
-	return &Signature{action}
+// New returns the signature of an action. Schemas may be nil. Pins are values
+// that the operator has fixed, keyed by a flat name or by one such as
+// "$query.name". Neither the action nor the pins may change afterwards.
+func New(action *sdk.Action, schemas Schemas, pins map[string]sdk.JSON) *Signature {
+	return &Signature{action: action, schemas: schemas, pins: pins}
 }
 
-// Bind sorts a flat context into parameters and input.
-func (s *Signature) Bind(context sdk.JSON) (Arguments, error) {
-	var args Arguments
-	for _, p := range s.action.Params {
-		if v := gjson.GetBytes(context, gjson.Escape(p.Name)); v.Exists() {
-			args.Params = append(args.Params, sdk.Value{In: p.In, Name: p.Name, Value: sdk.JSON(v.Raw)})
+// Names returns the names of the arguments, and of those that every call needs.
+// One that no flat name reaches is given with its group, as in "$body.id".
+func (s *Signature) Names() (all, required []string) {
+	for _, arg := range s.layout().arguments() {
+		if arg.follows {
+			continue
+		}
+		all = append(all, arg.label())
+		if arg.needed {
+			required = append(required, arg.label())
 		}
 	}
-	if s.action.Input != nil {
-		args.Input = context
+	return all, required
+}
+
+// Pinned returns, in order, the keys of the pins that this action sends.
+func (s *Signature) Pinned() []string {
+	if len(s.pins) == 0 {
+		return nil
 	}
-	return args, nil
+	return slices.Sorted(maps.Keys(s.layout().applied))
 }
-
-// Names returns the flat names.
-func (s *Signature) Names() (all, required []string) { return nil, nil }
-
-// Pinned returns the pin keys that apply.
-func (s *Signature) Pinned() []string { return nil }
-
-// Parameters describes the arguments.
-func (s *Signature) Parameters(int) sdk.JSON { return sdk.JSON("{}") }
-
-// Response outlines the output.
-func (s *Signature) Response(int) sdk.JSON { return nil }
-
-// Part describes a part that was cut.
-func (s *Signature) Part(path string, _ int) (sdk.JSON, error) {
-	return nil, sdk.Errorf(sdk.CodeNotFound, "no part %q", path)
-}
-
-// InputSchema is the JSON Schema of the flat context.
-func (s *Signature) InputSchema() sdk.JSON { return sdk.JSON(`{"type":"object"}`) }

@@ -1,0 +1,256 @@
+package signature
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// maxSchemaBytes is the size above which an input schema is loosened.
+const maxSchemaBytes = 32 << 10
+
+// InputSchema returns a JSON Schema 2020-12 of the context: a plain object, with
+// no references. It is written from what [Signature.Bind] checks, so what it
+// allows will bind. The exception is where it would be too large: deep parts
+// then keep only their required fields, or at last only their type.
+func (s *Signature) InputSchema() sdk.JSON {
+	l := s.layout()
+	var schema string
+	for _, x := range []exporter{
+		{depth: 8, needed: 16, words: 1000, nested: 300},
+		{depth: 4, needed: 16, words: 300, nested: 100},
+		{depth: 3, needed: 16, words: 200},
+		{depth: 2, needed: 16, words: 200},
+		{depth: 1, needed: 16, words: 100},
+		{needed: 16, words: 100},
+		{needed: 16},
+		{needed: 2},
+		{},
+	} {
+		if schema = x.context(l); x.spent <= maxSchemaBytes && len(schema) <= maxSchemaBytes {
+			break
+		}
+	}
+	return sdk.JSON(schema)
+}
+
+// An exporter writes schemas at one level of detail.
+type exporter struct {
+	// depth and needed are how many levels of optional and of required fields
+	// an argument shows.
+	depth, needed int
+	// words and nested are the bytes of an argument's and a deeper description.
+	words, nested int
+
+	// spent is a low count of the bytes written, to give up early.
+	spent int
+	outer []*shape
+}
+
+// A fieldList is the properties of an object schema, and those that are required.
+type fieldList struct {
+	properties object
+	names      []string
+	required   []string
+}
+
+func (f *fieldList) add(name, schema string, required bool) {
+	f.properties.set(name, schema)
+	if f.names = append(f.names, name); required {
+		f.required = append(f.required, name)
+	}
+}
+
+func (f *fieldList) writeTo(o *object) {
+	o.set("properties", f.properties.String())
+	if len(f.required) > 0 {
+		o.set("required", quoteAll(f.required))
+	}
+}
+
+func (f *fieldList) schema(others string) object {
+	var o object
+	o.setText("type", "object")
+	f.writeTo(&o)
+	o.set("additionalProperties", others)
+	return o
+}
+
+func (x *exporter) context(l *layout) string {
+	// Flat names cannot say which fields go together, so a union stays whole.
+	whole := l.body != nil && (len(l.view.objects) != 1 || l.view.objects[0].limits["minProperties"] != "")
+	var root fieldList
+	groups := map[string]*fieldList{}
+	var sendsBody, bodyNeeds []string
+	for _, arg := range l.arguments() {
+		if arg.group == groupBody && (whole || arg.name == "") {
+			continue
+		}
+		schema := x.schema(arg.node.shape(), 0, arg.description, arg.group != groupBody)
+		name, required := arg.name, arg.required && (!arg.follows || !accepts(arg.node, l.claimant(arg.name)))
+		if arg.flat {
+			root.add(name, schema, arg.needed)
+		} else {
+			groups[arg.group] = cmp.Or(groups[arg.group], &fieldList{})
+			groups[arg.group].add(name, schema, required)
+			name = arg.group
+		}
+		if arg.group == groupBody && l.optional {
+			if sendsBody = append(sendsBody, name); required {
+				bodyNeeds = append(bodyNeeds, name)
+			}
+		}
+	}
+	for _, name := range []string{groupPath, groupQuery, groupHeader, groupCookie, groupBody} {
+		if g := groups[name]; g != nil {
+			root.add(name, g.schema("false").String(), len(g.required) > 0 && (name != groupBody || !l.optional))
+		}
+	}
+	others := "false"
+	if whole {
+		root.add(groupBody, x.union(l.body.shape(), -1, "", true, l.locks), !l.optional)
+	} else if l.freeForm() {
+		others = "true"
+		if l.view.others != nil {
+			others = x.schema(l.view.others.shape(), 0, "", false)
+		}
+	}
+	if l.paged {
+		root.add(keyPages, pagesSchema, false)
+	}
+	o := root.schema(others)
+	if len(bodyNeeds) > 0 {
+		var dependent object
+		for _, name := range distinct(sendsBody) {
+			dependent.set(name, quoteAll(distinct(bodyNeeds)))
+		}
+		o.set("dependentRequired", dependent.String())
+	}
+	return o.String()
+}
+
+// accepts reports whether a schema is sure to get a value that it allows from a slot.
+func accepts(n *node, from *slot) bool {
+	s := n.shape()
+	plain := len(s.unions)+len(s.limits)+len(s.values) == 0 && s.types&(kindObject|kindArray) == 0
+	return from.required && (n == from.node || plain && s.types&^kindNull == from.node.shape().types&^kindNull)
+}
+
+// schema writes a value's schema. With solid it leaves out null, which for a
+// parameter means no value.
+func (x *exporter) schema(s *shape, level int, description string, solid bool) string {
+	return x.union(s, level, description, solid, func(string) bool { return false })
+}
+
+func (x *exporter) union(s *shape, level int, description string, solid bool, hides func(string) bool) string {
+	variants := slices.DeleteFunc(slices.Clone(s.variants()), func(v *shape) bool {
+		return v.never || solid && v.types == kindNull
+	})
+	if len(variants) == 0 {
+		return "false"
+	}
+	words := x.nested
+	if level <= 0 {
+		words = x.words
+	}
+	var o object
+	repeats := slices.Contains(x.outer, s)
+	x.outer = append(x.outer, s)
+	if len(variants) == 1 {
+		o = x.variant(variants[0], level, repeats, solid, hides)
+		description = cmp.Or(description, unquote(s.description), unquote(variants[0].description))
+	} else {
+		forms := make([]string, len(variants))
+		for i, v := range variants {
+			form := x.variant(v, level, repeats, solid, hides)
+			form.setText("description", shorten(unquote(v.description), x.nested))
+			forms[i] = form.String()
+		}
+		o.set("anyOf", array(distinct(forms)))
+	}
+	x.outer = x.outer[:len(x.outer)-1]
+	description = shorten(cmp.Or(description, unquote(s.description)), words)
+	x.spent += len(description)
+	o.setText("description", description)
+	if len(s.preset) <= words && s.preset != "null" && len(new(checker).check(s, cmp.Or(s.preset, "null"), false).faults) == 0 {
+		o.set("default", s.preset)
+	}
+	o.setFlag("deprecated", s.deprecated)
+	return o.String()
+}
+
+func (x *exporter) variant(s *shape, level int, repeats, solid bool, hides func(string) bool) object {
+	var o object
+	types := s.types
+	if solid {
+		types &^= kindNull
+	} else if s.nullable && types != 0 {
+		types |= kindNull
+	}
+	if names := types.names(); len(names) == 1 {
+		o.setText("type", names[0])
+	} else if len(names) > 1 {
+		o.set("type", quoteAll(names))
+	}
+	if len(s.values) > 0 && x.needed > 0 {
+		o.set("enum", array(distinct(s.values)))
+	}
+	o.setText("format", s.format)
+	for keyword, value := range s.bounds {
+		o.set(keyword, value)
+	}
+	x.spent += len(o) + len("{}")
+	if level >= x.needed || x.spent > maxSchemaBytes {
+		return o
+	}
+	if types.allows(kindObject) {
+		x.object(&o, s, level, repeats || level >= x.depth, hides)
+	}
+	if l := s.links(); types&kindArray != 0 {
+		if len(l.prefix) > 0 {
+			prefix := make([]string, len(l.prefix))
+			for i, n := range l.prefix {
+				prefix[i] = x.schema(n.shape(), level+1, "", false)
+			}
+			o.set("prefixItems", array(prefix))
+		}
+		// Items count as no deeper than their array, unless they are that array.
+		if repeats {
+			level++
+		}
+		if l.items != nil {
+			o.set("items", x.schema(l.items.shape(), max(level, 0), "", false))
+		} else {
+			o.set("items", "{}") // Strict clients refuse an array without items.
+		}
+	}
+	return o
+}
+
+// object writes the fields of an object; with bare, only the required ones.
+func (x *exporter) object(o *object, s *shape, level int, bare bool, hides func(string) bool) {
+	var list fieldList
+	l := s.links()
+	cut := false
+	for _, f := range l.fields {
+		switch {
+		case hides(f.name):
+		case bare && !f.required:
+			cut = true
+		case f.writable():
+			x.spent += len(f.name)
+			list.add(f.name, x.schema(f.node.shape(), level+1, "", false), f.required)
+		}
+	}
+	if len(list.names) > 0 {
+		list.writeTo(o)
+	}
+	switch {
+	case cut || len(l.patterns) > 0:
+	case l.sealed:
+		o.set("additionalProperties", "false")
+	case l.others != nil && !slices.Contains(x.outer, l.others.shape()):
+		o.set("additionalProperties", x.schema(l.others.shape(), level+1, "", false))
+	}
+}
