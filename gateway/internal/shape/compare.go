@@ -107,9 +107,9 @@ type rank struct {
 	instant time.Time // zero unless text is an RFC 3339 timestamp
 }
 
-func (r *run) rank(v sdk.JSON) *rank {
+func (r *run) rank(v sdk.JSON) rank {
 	r.spend(len(v))
-	k := &rank{value: v}
+	k := rank{value: v}
 	if kindOf(v) == kindNumber {
 		k.rounded, _ = strconv.ParseFloat(string(v), 64) // Out of range is ±Inf, which still orders.
 	} else if k.text = text(v); len(k.text) >= len("2006-01-02T15:04:05Z") && k.text[10] == 'T' {
@@ -119,7 +119,7 @@ func (r *run) rank(v sdk.JSON) *rank {
 }
 
 // order compares two numbers or two strings.
-func (r *run) order(a, b *rank) int {
+func (r *run) order(a, b rank) int {
 	switch {
 	case !a.instant.IsZero() && !b.instant.IsZero():
 		return a.instant.Compare(b.instant)
@@ -128,6 +128,8 @@ func (r *run) order(a, b *rank) int {
 	case a.rounded != b.rounded || bytes.Equal(a.value, b.value):
 		// Rounding keeps order, so only a tie needs the digits.
 		return cmp.Compare(a.rounded, b.rounded)
+	case len(a.value) == len(b.value) && !bytes.ContainsAny(a.value, "-.eE") && !bytes.ContainsAny(b.value, "-.eE"):
+		return bytes.Compare(a.value, b.value) // Neighbouring ids, the usual tie.
 	}
 	return r.exact(a.value).Cmp(r.exact(b.value))
 }

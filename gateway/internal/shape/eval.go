@@ -84,7 +84,8 @@ func (r *run) eval(n *node, v sdk.JSON) sdk.JSON {
 	case opLiteral:
 		return n.value
 	case opField:
-		return r.field(n, v)
+		r.spend(len(v))
+		return member(v, n.name)
 	case opDot, opSubscript, opPipe:
 		return r.eval(n.children[1], r.eval(n.children[0], v))
 	case opIndex:
@@ -105,7 +106,12 @@ func (r *run) eval(n *node, v sdk.JSON) sdk.JSON {
 		}
 		return r.eval(n.children[1], v)
 	case opCompare:
-		return r.compare(n.name, r.eval(n.children[0], v), r.eval(n.children[1], v))
+		left, right := r.eval(n.children[0], v), r.eval(n.children[1], v)
+		if kindOf(left) != kindArray && kindOf(left) != kindObject {
+			r.noteWord(n.children[0], left)
+			r.noteWord(n.children[1], right)
+		}
+		return r.compare(n.name, left, right)
 	case opCall:
 		return r.call(n, v)
 	}
@@ -126,16 +132,14 @@ func isTrue(v sdk.JSON) bool {
 	return true
 }
 
-func (r *run) field(n *node, v sdk.JSON) sdk.JSON {
-	r.spend(len(v))
-	value := member(v, n.name)
+// noteWord records what n gave, if it is a word.
+func (r *run) noteWord(n *node, value sdk.JSON) {
 	if n.word {
 		if r.words == nil {
 			r.words = make(map[string]bool)
 		}
 		r.words[n.name] = r.words[n.name] || value != nil
 	}
-	return value
 }
 
 // checkWords fails a run that compared with a field that nothing has.

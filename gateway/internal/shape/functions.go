@@ -2,8 +2,11 @@ package shape
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -104,6 +107,7 @@ func (r *run) call(n *node, v sdk.JSON) sdk.JSON {
 		if !n.function.param(i).accepts(arg) {
 			return r.fail(n.badArgument(i, string(kindOf(arg))))
 		}
+		r.noteWord(child, arg)
 		c.args = append(c.args, arg)
 	}
 	if result := n.function.call(c); r.fits(len(result)) {
@@ -144,6 +148,10 @@ func (c call) avg() sdk.JSON {
 }
 
 func (c call) total() (total *big.Rat, n int) {
+	// Adding fractions is slow, so short decimals are added as whole numbers,
+	// one sum for each number of places.
+	var sums [19]big.Int
+	var addend big.Int
 	total = new(big.Rat)
 	for item := range items(c.args[0]) {
 		if kindOf(item) != kindNumber {
@@ -152,8 +160,18 @@ func (c call) total() (total *big.Rat, n int) {
 		if !c.spend(8 * (total.Num().BitLen() + total.Denom().BitLen())) {
 			break
 		}
-		total.Add(total, c.exact(item))
+		whole, fraction, _ := bytes.Cut(item, []byte("."))
+		if units, err := strconv.ParseInt(string(whole)+string(fraction), 10, 64); err == nil && len(fraction) < len(sums) {
+			sums[len(fraction)].Add(&sums[len(fraction)], addend.SetInt64(units))
+		} else {
+			total.Add(total, c.exact(item))
+		}
 		n++
+	}
+	for places := range sums {
+		if sums[places].Sign() != 0 {
+			total.Add(total, c.exact(fmt.Appendf(nil, "%se-%d", &sums[places], places)))
+		}
 	}
 	return total, n
 }
@@ -255,13 +273,14 @@ func (c call) reverse() sdk.JSON {
 
 // A ranked is an item with the key that it is ordered by.
 type ranked struct {
-	item sdk.JSON
-	key  *rank
+	index int
+	item  sdk.JSON
+	key   rank
 }
 
 // ranked returns the first argument's items, or none once the run has failed.
-func (c call) ranked() []ranked {
-	var list []ranked
+func (c call) ranked() []*ranked {
+	var list []*ranked
 	allInstants := true
 	for item := range items(c.args[0]) {
 		key := item
@@ -276,7 +295,7 @@ func (c call) ranked() []ranked {
 		}
 		k := c.rank(key)
 		allInstants = allInstants && !k.instant.IsZero()
-		list = append(list, ranked{item, k})
+		list = append(list, &ranked{len(list), item, k})
 	}
 	if !allInstants { // Only as text do timestamps and other strings share one order.
 		for _, entry := range list {
@@ -286,12 +305,12 @@ func (c call) ranked() []ranked {
 	return list
 }
 
-func (c call) byKey(a, b ranked) int { return c.order(a.key, b.key) }
+func (c call) byKey(a, b *ranked) int { return c.order(a.key, b.key) }
 
 func (c call) sort() sdk.JSON {
 	list := c.ranked()
-	slices.SortStableFunc(list, c.byKey)
-	var b builder
+	slices.SortFunc(list, func(a, b *ranked) int { return cmp.Or(c.byKey(a, b), a.index-b.index) })
+	b := make(builder, 0, len(c.args[0]))
 	for _, entry := range list {
 		c.add(&b, entry.item)
 	}
@@ -302,7 +321,7 @@ func (c call) max() sdk.JSON { return c.extreme(slices.MaxFunc) }
 
 func (c call) min() sdk.JSON { return c.extreme(slices.MinFunc) }
 
-func (c call) extreme(pick func([]ranked, func(a, b ranked) int) ranked) sdk.JSON {
+func (c call) extreme(pick func([]*ranked, func(a, b *ranked) int) *ranked) sdk.JSON {
 	if list := c.ranked(); len(list) > 0 {
 		return pick(list, c.byKey).item
 	}

@@ -3,6 +3,7 @@ package shape
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -182,7 +183,12 @@ func orNull(v sdk.JSON) sdk.JSON {
 type builder []byte
 
 // add appends an array's item.
-func (b *builder) add(v sdk.JSON) { *b = append(append(*b, ','), orNull(v)...) }
+func (b *builder) add(v sdk.JSON) {
+	if cap(*b)-len(*b) <= len(v) {
+		*b = slices.Grow(*b, len(*b)+len(v)+len(",]")) // append would grow by only a quarter.
+	}
+	*b = append(append(*b, ','), orNull(v)...)
+}
 
 // set appends an object's member; name is quoted.
 func (b *builder) set(name, v sdk.JSON) {

@@ -52,10 +52,10 @@ type source struct {
 
 // A bracket is one that is not closed yet.
 type bracket struct {
-	token    token
-	at       int
-	function token // the name before a call's "("
-	commas   int
+	token      token
+	at         int
+	function   token // the name before a call's "("
+	separators int   // commas and colons so far
 }
 
 func prepare(expression string) (*source, *sdk.Error) {
@@ -131,6 +131,7 @@ func (s *source) check(i int) *sdk.Error {
 	case t[0] >= utf8.RuneSelf, t == "-",
 		t.isOperand() && before.endsOperand(),
 		t == "(" && before.endsOperand() && !before.isName(),
+		t == ":" && s.inner().token == "[" && s.inner().separators == 2,
 		t == ")" && before == ",":
 		return s.unexpected(i)
 	case t == "&" && (s.inner().function == "" || !before.in("(", ",")):
@@ -159,8 +160,8 @@ func (s *source) translate(i int) (token, *sdk.Error) {
 		return t, s.push(i)
 	case t.begins(")]}"):
 		return s.pop(i)
-	case t == "," && len(s.open) > 0:
-		s.open[len(s.open)-1].commas++
+	case t.in(",", ":") && len(s.open) > 0:
+		s.open[len(s.open)-1].separators++
 	case t.begins("'"):
 		return s.literal(i, quote(strings.ReplaceAll(string(t[1:len(t)-1]), `\'`, "'")))
 	case t.begins("`"):
@@ -199,7 +200,7 @@ func (s *source) checkIndex(i int) *sdk.Error {
 		return s.unexpected(i)
 	case err != nil:
 		return s.fault(i, "%.40s is not a whole number that can index an array", s.tokens[i])
-	case n == 0 && s.token(i-1) == ":" && slices.Contains(s.tokens[s.inner().at:i-1], ":"):
+	case n == 0 && s.token(i-1) == ":" && s.inner().separators == 2:
 		return s.fault(i, "a slice's step cannot be 0").WithHint("Write [start:stop], or [::-1] to reverse.")
 	}
 	return nil
@@ -231,7 +232,7 @@ func (s *source) pop(i int) (token, *sdk.Error) {
 	}
 	s.open = s.open[:len(s.open)-1]
 	if b.function != "" {
-		given := b.commas + min(1, i-b.at-1)
+		given := b.separators + min(1, i-b.at-1)
 		f := functions[string(b.function)]
 		if given < len(f.params) || given > len(f.params) && !f.variadic {
 			return "", s.fault(b.at-1, "%s takes %d argument(s), not %d", b.function, len(f.params), given).

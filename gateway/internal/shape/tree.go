@@ -33,7 +33,6 @@ const (
 	opDot       = int(jmespath.ASTSubexpression)
 	opEach      = int(jmespath.ASTProjection)
 	opEachValue = int(jmespath.ASTValueProjection)
-	opEmpty     = int(jmespath.ASTEmpty)
 	opField     = int(jmespath.ASTField)
 	opFilter    = int(jmespath.ASTFilterProjection)
 	opFlatten   = int(jmespath.ASTFlatten)
@@ -77,8 +76,6 @@ func (s *source) read(ast reflect.Value) (*node, *sdk.Error) {
 		n.children = append(n.children, c)
 	}
 	switch value := ast.FieldByName("value").Elem(); n.op {
-	case opEmpty: // The parser's answer to a bad index at the start of a path.
-		return nil, invalid("an index or a slice is malformed").WithHint("Write [0] or [start:stop:step].")
 	case opField:
 		n.name = value.String()
 	case opKey:
