@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"github.com/tidwall/gjson"
 )
 
 // assertions are the keywords that judge a value without looking at another
@@ -52,6 +54,11 @@ func (s *shape) bounds(yield func(keyword, value string) bool) {
 			if exclusive := "exclusiveM" + keyword[1:]; s.limits[exclusive] == "true" {
 				keyword = exclusive
 			}
+		case "exclusiveMinimum", "exclusiveMaximum":
+		case "multipleOf":
+			usable = usable && gjson.Parse(value).Num > 0
+		default: // A count.
+			usable = usable && kindOf(value) == kindInteger && value[0] != '-' && gjson.Parse(value).Num <= math.MaxInt32
 		}
 		if usable && !yield(keyword, value) {
 			return

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -242,8 +240,8 @@ func TestPins(t *testing.T) {
 	})
 
 	s := signature.New(tenanted, nil, pins)
-	if diff := cmp.Diff([]string{"$body.org", "$header.x-env", "tenant"}, s.Pinned()); diff != "" {
-		t.Errorf("Pinned: %s", diff)
+	if got := s.Pinned(); !slices.Equal(got, []string{"$body.org", "$header.x-env", "tenant"}) {
+		t.Errorf("Pinned = %q", got)
 	}
 	shown := strings.ToLower(fmt.Sprint(s.Names()) + string(s.Parameters(8000)) + string(s.InputSchema()))
 	for _, hidden := range []string{"tenant", "env", "org", "acme"} {

@@ -192,6 +192,8 @@ func (x *exporter) variant(s *shape, level int, repeats, solid bool, hides func(
 		o.setText("type", names[0])
 	} else if len(names) > 1 {
 		o.set("type", quoteAll(names))
+	} else if solid {
+		o.set("not", `{"type":"null"}`)
 	}
 	if len(s.values) > 0 && x.needed > 0 {
 		o.set("enum", array(distinct(s.values)))

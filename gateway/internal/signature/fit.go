@@ -104,7 +104,12 @@ func (e *entry) openSome(room int, insist bool) int {
 			child.words, child.values = 0, 0
 		}
 	}
-	// Names are cheap and let a caller ask, so up to half the room is kept for them.
+	// Names are cheap and let a caller ask, so room is kept for them. To write a
+	// projection, they are nearly all that it takes.
+	kept := room / 2
+	if e.outline {
+		kept = room * 2 / 3
+	}
 	names := make([]int, len(rest)+1)
 	for i, child := range slices.Backward(rest) {
 		names[i] = names[i+1] + len(child.name) + len(`"",`)
@@ -112,7 +117,7 @@ func (e *entry) openSome(room int, insist bool) int {
 	for used := len(e.render()) - before; e.shown < len(rest); e.shown++ {
 		child := rest[e.shown]
 		used += len(child.name) + len(child.render()) + len(`"":,`)
-		if used+min(names[e.shown+1], room/2) > room {
+		if used+min(names[e.shown+1], kept) > room {
 			break
 		}
 	}

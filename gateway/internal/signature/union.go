@@ -144,6 +144,12 @@ func (o overview) withFields() overview {
 	return o
 }
 
+func (o overview) hasFields() bool {
+	return o.others != nil || slices.ContainsFunc(o.objects, func(v *shape) bool {
+		return slices.ContainsFunc(v.properties, func(properties string) bool { return len(properties) > len("{}") })
+	})
+}
+
 // shares reports whether every variant declares a field in the same way.
 func (o overview) shares(f field) bool {
 	return !slices.ContainsFunc(o.objects, func(v *shape) bool {
