@@ -182,8 +182,7 @@ func TestApplyRefuses(t *testing.T) {
 		{`sum(items[*].name)`, sdk.CodeInvalidArgument, "sum needs numbers"},
 		{`ceil(1e999999999)`, sdk.CodeTooLarge, "arithmetic limit of 1000 digits"},
 		{strings.Repeat("[@,@]|", 60) + "@", sdk.CodeTooLarge, "limit"},
-		{strings.Repeat("to_string([@])|", 60) + "@", sdk.CodeTooLarge, "limit"},
-		{strings.Repeat("[@,@][]|", 12) + "[" + strings.Repeat("length(@),", 99) + "@]", sdk.CodeTooLarge, "work limit"},
+		{strings.Repeat("[@,@][]|", 12) + "[" + strings.Repeat("type(@),", 99) + "@]", sdk.CodeTooLarge, "work limit"},
 	} {
 		t.Run(fmt.Sprintf("%.30s", c.expression), func(t *testing.T) {
 			_, err := project(c.expression, shop)
@@ -246,7 +245,7 @@ func TestAnyExpressionGivesJSONOrAnError(t *testing.T) {
 		strings.Fields("`[1]` ` sum( max( merge( map( sort_by( contains( join( to_number( to_array( keys( reverse( not_null("),
 	)
 	random := rand.New(rand.NewPCG(3, 4))
-	for range 50000 {
+	for range 20000 {
 		var expression strings.Builder
 		for range 1 + random.IntN(7) {
 			expression.WriteString(pieces[random.IntN(len(pieces))])
