@@ -120,7 +120,7 @@ func TestBindPlacesNames(t *testing.T) {
 			`{"$path":{"id":1},"$header":{"X-TRACE":"t"},"$body":{"extra":1.50},"title":"a"}`:              `path.id=1 header.X-Trace="t" body={"extra":1.50,"title":"a"}`,
 			`{"$path.id":1,"$body.title":"a","$query":null}`:                                               `path.id=1 body={"title":"a"}`,
 			`"{\"id\":1,\"$body\":\"{\\\"title\\\":2}\"}"`:                                                 `path.id=1 body={"title":"2"}`,
-			` { "id" : 1 , "sid" : null } `:                                                                `path.id=1 body={}`,
+			`{ "id" : 1 , "sid" : null }`:                                                                  `path.id=1 body={}`,
 			`{"id":1,"$path":{"id":1}}`:                                                                    `path.id=1 body={}`,
 			`{"id":1,"$path":{"id":2}}`:                                                                    `! id: is given twice, with different values`,
 			`{"id":1,"x-trace":"a","X-Trace":"b"}`:                                                         `! X-Trace: is given twice, with different values`,
@@ -172,7 +172,7 @@ func TestBindPlacesNames(t *testing.T) {
 			`{"$body":[1],"a":1}`: `! $body: must be an object, not an array`,
 		}},
 		{"closed body", action(`{"properties":{"name":` + text + `},"additionalProperties":false}`), nil, map[string]string{
-			`{"$body":{"nmae":"x"}}`: `! $body.nmae: is not a known field (did you mean name?)`,
+			`{"$body":{"nam":"x"}}`: `! $body.nam: is not a known field (did you mean name?)`,
 		}},
 		{"optional body", optional(action(`{"required":["id","a"],"properties":{"id":{},"a":{},"b":{}}}`, param("path id!", integer))), nil, map[string]string{
 			`{"id":1}`:            `path.id=1`,

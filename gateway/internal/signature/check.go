@@ -34,10 +34,9 @@ func (v verdict) mistyped() bool {
 	return len(v.faults) == 1 && v.faults[0].path == "" && v.faults[0].reason == wrongType
 }
 
-// absorb takes on the verdict for a field or an item.
-func (v *verdict) absorb(part verdict, step, top string) {
-	v.changes += part.changes
-	for _, f := range part.faults {
+// absorb takes on the faults of a field or an item.
+func (v *verdict) absorb(faults []fault, step, top string) {
+	for _, f := range faults {
 		f.path, f.top = step+f.path, top
 		v.faults = append(v.faults, f)
 	}
@@ -112,7 +111,7 @@ func (c *checker) object(s *shape, value string) verdict {
 			part := c.field(s, name, content, required)
 			changed.note(at, part)
 			if v.changes += part.changes; len(part.faults) > 0 {
-				v.absorb(verdict{faults: part.faults}, "."+clip(name, maxEcho), name)
+				v.absorb(part.faults, "."+clip(name, maxEcho), name)
 			}
 		}
 		at++
@@ -120,7 +119,7 @@ func (c *checker) object(s *shape, value string) verdict {
 	if len(given) < len(s.required) {
 		for _, f := range s.links().fields {
 			if f.required && !slices.Contains(given, f.name) && f.writable() {
-				v.absorb(verdict{faults: []fault{expecting(missing, f.node.shape(), "")}}, "."+f.name, f.name)
+				v.absorb([]fault{expecting(missing, f.node.shape(), "")}, "."+f.name, f.name)
 			}
 		}
 	}
@@ -174,7 +173,7 @@ func (c *checker) array(s *shape, value string) verdict {
 		part := c.check(n.shape(), content, true)
 		changed.note(at, part)
 		if v.changes += part.changes; len(part.faults) > 0 {
-			v.absorb(verdict{faults: part.faults}, "["+strconv.Itoa(at)+"]", "")
+			v.absorb(part.faults, "["+strconv.Itoa(at)+"]", "")
 		}
 		at++
 	}

@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -64,7 +65,7 @@ func (c *checker) coerce(s *shape, value string, wrap bool) verdict {
 		return refusal("")
 	}
 	item.value = "[" + item.value + "]"
-	item.faults = append(item.faults[:len(item.faults):len(item.faults)], s.assert(item.value)...)
+	item.faults = append(slices.Clip(item.faults), s.assert(item.value)...)
 	item.changes += 2 // Any other reading is nearer to what was sent.
 	return item
 }

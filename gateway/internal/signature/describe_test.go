@@ -143,3 +143,11 @@ func TestRequiredInputsComeFirst(t *testing.T) {
 		t.Errorf("%d bytes: %s", len(got), got)
 	}
 }
+
+func TestWideActionStillShowsItsUnion(t *testing.T) {
+	input := `{"allOf":[` + wide(200, `{"type":"string","description":"A field, in a few words."}`) + `],"properties":{"source":` + ref("Source") + `}}`
+	got := signature.New(action(input), shared, nil).Parameters(8000)
+	if kind := gjson.GetBytes(got, "source.variants.1.properties.iban.type").Str; kind != "string" || len(got) > 8000 {
+		t.Errorf("%d bytes: %s", len(got), got)
+	}
+}

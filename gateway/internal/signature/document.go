@@ -73,10 +73,8 @@ func (d *document) resolve(ref string) string {
 	defer d.mu.Unlock()
 	target, ok := d.targets[ref]
 	if !ok {
-		// A shared schema that could not be read is asked for again.
-		if target = d.find(ref); target != "" {
-			d.targets[ref] = target
-		}
+		target = d.find(ref)
+		d.targets[ref] = target
 	}
 	return target
 }

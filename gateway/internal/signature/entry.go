@@ -88,6 +88,8 @@ func (e *entry) hasFields() bool {
 
 func (e *entry) hasParts() bool { return e.leaf().hasFields() }
 
+func (e *entry) isUnion() bool { return len(e.leaf().view.objects) > 1 }
+
 // repeats reports whether the entry lies inside the very schema that it describes.
 func (e *entry) repeats() bool {
 	if e.shape == nil || e.variant {
@@ -173,7 +175,7 @@ func (e *entry) sort() {
 			return len(child.name)
 		case e.outline || child.required:
 			return 0
-		case child.urgent:
+		case child.urgent || child.isUnion():
 			return 1
 		case child.shape.deprecated:
 			return 3

@@ -121,11 +121,21 @@ func (x *exporter) context(l *layout) string {
 	}
 	o := root.schema(others)
 	if len(bodyNeeds) > 0 {
-		var dependent object
-		for _, name := range distinct(sendsBody) {
-			dependent.set(name, quoteAll(distinct(bodyNeeds)))
+		o.set("dependentRequired", dependencies(distinct(sendsBody), distinct(bodyNeeds)))
+	}
+	return o.String()
+}
+
+// dependencies says that any of the names calls for all the needs. It goes by
+// way of the first need, to keep the size linear.
+func dependencies(names, needs []string) string {
+	var o object
+	for _, name := range names {
+		if name != needs[0] {
+			o.set(name, quoteAll(needs[:1]))
+		} else if len(needs) > 1 {
+			o.set(name, quoteAll(needs[1:]))
 		}
-		o.set("dependentRequired", dependent.String())
 	}
 	return o.String()
 }

@@ -18,13 +18,15 @@ func (e *entry) fit(budget int) string {
 		top.values = budget / 2
 	}
 	room := budget - len(e.render())
-	if top.hasFields() {
-		room -= top.openSome(room, true)
-	}
 	all := []*entry{top}
-	for level := top.visible(); len(level) > 0; {
-		all = append(all, level...)
-		level, room = openLevel(level, room)
+	opened := 0
+	for _, share := range top.shares(room) {
+		room -= top.openSome(min(share, room), true)
+		level := top.visible()[opened:]
+		for opened = top.shown; len(level) > 0; {
+			all = append(all, level...)
+			level, room = openLevel(level, room, top.shown < len(top.rest()))
+		}
 	}
 	for _, scale := range []int{1, 3, 10, 100} {
 		for _, part := range all {
@@ -37,19 +39,43 @@ func (e *entry) fit(budget int) string {
 	return e.render()
 }
 
-// openLevel opens the entries that fit, and returns what that brings into view.
-func openLevel(level []*entry, room int) (next []*entry, left int) {
+// shares returns the room for each round of showing the entry's own fields. If
+// one of them is vital, a first round leaves room to open it.
+func (e *entry) shares(room int) []int {
+	switch {
+	case !e.hasFields():
+		return nil
+	case !e.outline && slices.ContainsFunc(e.parts(), (*entry).vital):
+		return []int{room * 2 / 3, room}
+	}
+	return []int{room}
+}
+
+// vital reports whether the entry has parts that matter more than others: those
+// of a required field or a union, or in a response those of a list.
+func (e *entry) vital() bool {
+	if e.outline {
+		return e.item != nil && e.hasParts()
+	}
+	return (e.required || e.variant || e.isUnion()) && e.hasParts()
+}
+
+// openLevel opens the entries that fit, or with onlyVital just the vital ones,
+// and returns what that brings into view.
+func openLevel(level []*entry, room int, onlyVital bool) (next []*entry, left int) {
 	// minRoom is about the least that opening anything takes.
 	const minRoom = 40
-	level = slices.DeleteFunc(slices.Clone(level), func(e *entry) bool { return !e.hasParts() || e.leaf().repeats() })
-	// In a response, the list is what a projection is after.
-	rank := func(e *entry) int {
-		if e.required || e.variant || e.outline && e.item != nil {
-			return 0
+	var vital, others []*entry
+	for _, e := range level {
+		switch {
+		case !e.hasParts() || e.leaf().repeats():
+		case e.vital():
+			vital = append(vital, e)
+		case !onlyVital:
+			others = append(others, e)
 		}
-		return 1
 	}
-	slices.SortStableFunc(level, func(a, b *entry) int { return rank(a) - rank(b) })
+	level = slices.Concat(vital, others)
 	// All get their fields named before any gets them described.
 	for i, e := range level {
 		if room < minRoom {
@@ -64,7 +90,11 @@ func openLevel(level []*entry, room int) (next []*entry, left int) {
 		cost := len(leaf.render()) - before
 		if cost > room {
 			leaf.open, leaf.shown, cost = false, 0, 0
-			if share := room * 2 / (len(level[i:min(i+2, len(level))]) + 1); rank(e) == 0 && share > 5*minRoom {
+			share := room
+			if i < len(vital)-1 {
+				share = room * 2 / 3
+			}
+			if i < len(vital) && share > 5*minRoom {
 				cost = leaf.openSome(share, false)
 			}
 		}
@@ -91,11 +121,11 @@ func (e *entry) rest() []*entry { return e.children[min(e.skip, len(e.children))
 func (e *entry) openSome(room int, insist bool) int {
 	before := len(e.render())
 	e.parts()
-	e.open = true
-	rest, least := e.rest(), 0
+	e.open, e.named = true, 0
+	rest, least := e.rest(), e.shown
 	for i, child := range rest {
 		if insist && (i == 0 || e.shape == nil && child.required) {
-			least++
+			least = max(least, i+1)
 		}
 	}
 	fits := func() bool { return len(e.render())-before <= room }
@@ -106,9 +136,9 @@ func (e *entry) openSome(room int, insist bool) int {
 	}
 	// Names are cheap and let a caller ask, so room is kept for them. To write a
 	// projection, they are nearly all that it takes.
-	kept := room / 2
+	kept := (before + room) / 2
 	if e.outline {
-		kept = room * 2 / 3
+		kept = (before + room) * 2 / 3
 	}
 	names := make([]int, len(rest)+1)
 	for i, child := range slices.Backward(rest) {

@@ -34,8 +34,9 @@ type keywords struct {
 	tags   string // the discriminator's mapping
 	refs   []string
 
-	title, description, format, preset string
-	readOnly, writeOnly, deprecated    bool
+	title, format                   string
+	description, preset             string // as JSON
+	readOnly, writeOnly, deprecated bool
 }
 
 // A shape is one level of a schema, ready for use.
