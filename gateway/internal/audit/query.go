@@ -1,0 +1,94 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+)
+
+// pageRows is how many records Query reads at once. It holds no connection
+// between pages, so a slow reader holds nothing up.
+const pageRows = 500
+
+// A Filter chooses records. An empty field chooses all; the rest must match exactly.
+type Filter struct {
+	// Since is inclusive and Until is exclusive.
+	Since, Until                      time.Time
+	User, Agent, App, Action, Outcome string
+	// Limit is the most records that Query gives.
+	Limit int
+}
+
+// Query gives the committed records that match, newest first. An error ends the
+// sequence.
+func (l *Log) Query(ctx context.Context, f Filter) iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		var after *Record
+		for given := 0; ; {
+			rows := pageRows
+			if f.Limit > 0 {
+				rows = min(rows, f.Limit-given)
+			}
+			where, args := f.where(after)
+			page, err := store.All(ctx, l.db, fields,
+				fmt.Sprintf("SELECT %s FROM audit WHERE %s ORDER BY time_us DESC, id DESC LIMIT %d", columns, where, rows), args...)
+			if err != nil {
+				yield(nil, fmt.Errorf("read audit records: %w", err))
+				return
+			}
+			if len(page) == 0 {
+				return
+			}
+			after = new(page[len(page)-1])
+			for i := range page {
+				if !yield(&page[i], nil) {
+					return
+				}
+			}
+			if given += len(page); len(page) < rows || given == f.Limit {
+				return
+			}
+		}
+	}
+}
+
+// Count returns the number of committed records that match, whatever f.Limit is.
+func (l *Log) Count(ctx context.Context, f Filter) (int, error) {
+	where, args := f.where(nil)
+	var n int
+	if err := l.db.QueryRow(ctx, "SELECT COUNT(*) FROM audit WHERE "+where, args...).Scan(&n); err != nil {
+		return 0, fmt.Errorf("count audit records: %w", err)
+	}
+	return n, nil
+}
+
+// where gives the condition for the records that match and, unless it is nil,
+// are older than after.
+func (f Filter) where(after *Record) (string, []any) {
+	terms, args := []string{"TRUE"}, []any{}
+	add := func(term string, arg any) {
+		args = append(args, arg)
+		terms = append(terms, fmt.Sprintf("%s $%d", term, len(args)))
+	}
+	// With two upper bounds, SQLite might start each page from the wrong one.
+	if after != nil {
+		terms, args = []string{"(time_us, id) < ($1, $2)"}, []any{after.Time.UnixMicro(), after.ID}
+	} else if !f.Until.IsZero() {
+		add("time_us <", f.Until.UnixMicro())
+	}
+	if !f.Since.IsZero() {
+		add("time_us >=", f.Since.UnixMicro())
+	}
+	for _, match := range [...]struct{ column, value string }{
+		{"user_name", f.User}, {"agent", f.Agent}, {"app", f.App}, {"action", f.Action}, {"outcome", f.Outcome},
+	} {
+		if match.value != "" {
+			add(match.column+" =", cut(match.value, maxName))
+		}
+	}
+	return strings.Join(terms, " AND "), args
+}

@@ -1,0 +1,4 @@
+CREATE TABLE changes (
+    topic TEXT PRIMARY KEY,
+    stamp BIGINT NOT NULL
+);
