@@ -50,6 +50,7 @@ func openSQLite(stateDir string) (*DB, error) {
 			"synchronous(FULL)",
 			"fullfsync(ON)", // macOS needs it to reach the disk
 			"foreign_keys(ON)",
+			"temp_store(MEMORY)",      // or each multi-row insert journals to a temporary file
 			"case_sensitive_like(ON)", // as on PostgreSQL
 			"journal_size_limit(67108864)",
 		},
