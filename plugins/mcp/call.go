@@ -1,0 +1,102 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// Call runs a tool. A failure that the server reports, in a result or as a
+// JSON-RPC error, is a result with a status of 400 or more.
+func (c *Connector) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error) {
+	p := params{Name: call.Action, Arguments: call.Input}
+	if len(p.Arguments) == 0 || p.Arguments.Kind() == 'n' {
+		p.Arguments = sdk.JSON("{}")
+	}
+	if len(call.Plan) > 0 {
+		p.headerSchema = call.Plan
+	}
+
+	var result *sdk.Result
+	err := c.run(ctx, call.Credentials, call.ReadOnly, func(s *session) (err error) {
+		result, err = c.callTool(ctx, s, p)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if result.Status >= http.StatusBadRequest {
+		result.Body = []byte(c.secrets.with(call.Credentials).hide(string(result.Body)))
+	}
+	return result, nil
+}
+
+func (c *Connector) callTool(ctx context.Context, s *session, p params) (*sdk.Result, error) {
+	// Servers have no one way to say that a tool is gone. These are the signs,
+	// and the list decides.
+	var mayBeGone bool
+	var result *sdk.Result
+	reply, err := s.request(ctx, protocol.MethodToolsCall, p)
+	switch refusal, refused := errors.AsType[*rpcError](err); {
+	case err == nil:
+		result = toolResult(reply)
+		mayBeGone = result.Status != 0 && bytes.Contains(result.Body, []byte(p.Name))
+	case refused && !asFailure(err).expired:
+		result, err = refusalResult(refusal)
+		mayBeGone = refusal.Code != protocol.INTERNAL_ERROR || strings.Contains(refusal.Message, p.Name)
+	default:
+		mayBeGone = s.statelessHTTP() && httpStatus(err) == http.StatusNotFound
+	}
+	if !mayBeGone {
+		return result, err
+	}
+
+	tools, listErr := c.tools(ctx, s)
+	if listErr == nil && !slices.ContainsFunc(tools, func(tool gjson.Result) bool { return tool.Get("name").Str == p.Name }) {
+		c.watch.check()
+		return nil, sdk.Errorf(sdk.CodeNotFound, "the MCP server %s has no tool %q: it has been removed or renamed, or is not offered to this user", c.server, p.Name).
+			WithHint("search the actions of %s for the current ones", c.app)
+	}
+	s.stale() // the tool's schema may have changed instead
+	return result, err
+}
+
+func refusalResult(refusal *rpcError) (*sdk.Result, error) {
+	status := http.StatusInternalServerError
+	if refusal.Code == protocol.INVALID_PARAMS || refusal.Code == protocol.INVALID_REQUEST {
+		status = http.StatusBadRequest
+	}
+	body, err := json.Marshal(refusal, json.Deterministic(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return &sdk.Result{Status: status, Body: body}, err
+}
+
+// ReadResource reads a tool's widget. The server's other resources are not
+// served: no policy covers them.
+func (c *Connector) ReadResource(ctx context.Context, uri string, credentials []sdk.Credential) ([]sdk.Resource, error) {
+	if !strings.HasPrefix(uri, "ui://") {
+		return nil, sdk.Errorf(sdk.CodeNotFound, "%s is not a ui:// resource, the only kind that is read from an MCP server", uri)
+	}
+	var resources []sdk.Resource
+	err := c.run(ctx, credentials, true, func(s *session) error {
+		reply, err := s.request(ctx, protocol.MethodResourcesRead, params{URI: uri})
+		switch rpcCode(err) {
+		case protocol.RESOURCE_NOT_FOUND, protocol.INVALID_PARAMS, protocol.METHOD_NOT_FOUND:
+			return sdk.Errorf(sdk.CodeNotFound, "the MCP server %s has no resource %s: %v", c.server, uri, err)
+		}
+		if err == nil {
+			resources, err = resourceContents(reply)
+		}
+		return err
+	})
+	return resources, err
+}

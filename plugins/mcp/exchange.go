@@ -1,0 +1,248 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// drainTimeout is how long a server has to end a reply after its answer.
+	drainTimeout = time.Second
+	// quoteLimit is the longest error page worth quoting.
+	quoteLimit = 2 << 10
+	// headBytes is how much of a reply is kept in case it is an error.
+	headBytes = 16 << 10
+)
+
+// An exchange is the HTTP request that carries one JSON-RPC request.
+//
+// It records what mcp-go's errors do not say: whether the request left, and the
+// status that it met. It also owns the reply's body. mcp-go hangs up as soon as
+// it has read the answer, which would cost a new connection for every call to a
+// server that answers with an event stream.
+type exchange struct {
+	ctx    context.Context
+	hangUp context.CancelFunc
+	sent   atomic.Bool
+	status int
+
+	reading sync.Mutex
+	body    io.ReadCloser
+	drained atomic.Bool
+
+	keeping sync.Mutex
+	head    []byte
+}
+
+type exchangeKey struct{}
+
+// post sends a request over an HTTP transport. A stateful server is one that
+// looks up the session before it looks at the request.
+func post(ctx context.Context, s *session, t transport.Interface, request transport.JSONRPCRequest, stateful bool) (*transport.JSONRPCResponse, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, &failure{cause: err, reach: notRun, passing: true}
+	}
+	x := new(exchange)
+	x.ctx, x.hangUp = context.WithCancel(s.life)
+	stop := context.AfterFunc(ctx, x.hangUp)
+	response, err := t.SendRequest(context.WithValue(x.ctx, exchangeKey{}, x), request)
+	stop()
+	x.finish(err == nil)
+
+	switch {
+	case err != nil:
+		return nil, x.failure(ctx, s, err, stateful)
+	case response.Error == nil:
+		return response, nil
+	case x.status == http.StatusBadRequest && !aboutRequest(response.Error.Code):
+		return nil, x.failure(ctx, s, (*rpcError)(response.Error), stateful)
+	}
+	if data := x.errorData(); data != nil {
+		response.Error.Data = data
+	}
+	return response, nil
+}
+
+// failure judges how far the exchange got before err.
+func (x *exchange) failure(ctx context.Context, s *session, err error, stateful bool) *failure {
+	f := &failure{cause: err, passing: mayPass(err)}
+	switch {
+	case !x.sent.Load():
+		f.reach = notRun
+		f.expired = errors.Is(err, transport.ErrSessionTerminated) || s.life.Err() != nil
+	case x.status == http.StatusNotFound || x.status == http.StatusBadRequest:
+		// The specification says 404 for a forgotten session; many servers say 400.
+		f.expired, f.passing = true, false
+		if stateful {
+			f.reach = notRun
+		}
+		if x.status == http.StatusNotFound {
+			f.cause = &statusError{status: x.status}
+		}
+		return f
+	case x.status > http.StatusBadRequest && x.status < http.StatusInternalServerError:
+		f.reach, f.passing = notRun, false
+		return f
+	}
+	if ctx.Err() != nil {
+		f.cause = ctx.Err()
+	} else if s.life.Err() != nil {
+		f.cause = context.Cause(s.life)
+		f.passing = mayPass(f.cause)
+	}
+	return f
+}
+
+// aboutRequest reports whether a JSON-RPC error blames the request, rather than
+// the session or protocol version that it came under.
+func aboutRequest(code int) bool {
+	switch code {
+	case protocol.INVALID_PARAMS, protocol.METHOD_NOT_FOUND, protocol.INTERNAL_ERROR,
+		protocol.HEADER_MISMATCH, protocol.MISSING_REQUIRED_CLIENT_CAPABILITY:
+		return true
+	}
+	return false
+}
+
+// mayPass reports whether an HTTP request is worth repeating.
+func mayPass(err error) bool {
+	status := httpStatus(err)
+	return (status == 0 || status >= http.StatusInternalServerError) && !errors.Is(err, transport.ErrMessageTooLarge)
+}
+
+// Read may be called by mcp-go's reader and by finish at once.
+func (x *exchange) Read(p []byte) (int, error) {
+	x.reading.Lock()
+	defer x.reading.Unlock()
+	n, err := x.body.Read(p)
+	if err != nil {
+		x.drained.Store(true)
+	}
+	x.keeping.Lock()
+	defer x.keeping.Unlock()
+	x.head = append(x.head, p[:min(n, headBytes-len(x.head))]...)
+	return n, err
+}
+
+// errorData returns the data of the reply's JSON-RPC error as it was sent, or
+// nil. mcp-go has rounded the numbers in its own copy.
+func (x *exchange) errorData() sdk.JSON {
+	x.keeping.Lock()
+	defer x.keeping.Unlock()
+	for message := range bytes.SplitSeq(x.head, []byte("\ndata:")) {
+		if data := sdk.JSON(gjson.GetBytes(message, "error.data").Raw); data.IsValid() {
+			return data
+		}
+	}
+	return nil
+}
+
+// finish frees the connection: for the next call if this one was answered.
+func (x *exchange) finish(answered bool) {
+	if x.body == nil {
+		x.hangUp()
+		return
+	}
+	release := func() {
+		x.hangUp()
+		x.body.Close()
+	}
+	if !answered || x.drained.Load() {
+		release()
+		return
+	}
+	go func() {
+		defer release()
+		defer time.AfterFunc(drainTimeout, x.hangUp).Stop()
+		_, _ = io.Copy(io.Discard, x) // an error costs only the connection
+	}()
+}
+
+// An observer sees the HTTP traffic of mcp-go's transports.
+type observer struct {
+	next http.RoundTripper
+	// streamOpened is called when the server begins a stream of notifications.
+	streamOpened func()
+}
+
+// RoundTrip fills in the request's exchange. It turns a refusal into a
+// [*statusError], except for the statuses that steer mcp-go's transports.
+func (o observer) RoundTrip(r *http.Request) (*http.Response, error) {
+	// Later requests under the same context resume a stream or answer a ping.
+	x, ours := r.Context().Value(exchangeKey{}).(*exchange)
+	first := ours && x.status == 0
+	if first {
+		r = r.WithContext(httptrace.WithClientTrace(x.ctx, &httptrace.ClientTrace{
+			// net/http asks for a second connection only if the first took nothing.
+			GetConn: func(string) { x.sent.Store(false) },
+			GotConn: func(httptrace.GotConnInfo) { x.sent.Store(true) },
+		}))
+	}
+	resp, err := o.next.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	status := resp.StatusCode
+	if status >= http.StatusMultipleChoices && status < http.StatusBadRequest && resp.Header.Get("Location") != "" {
+		return resp, nil
+	}
+	if first {
+		x.status = status
+	}
+	switch {
+	case status > http.StatusBadRequest && status != http.StatusNotFound && status != http.StatusMethodNotAllowed:
+		defer resp.Body.Close()
+		return nil, newStatusError(resp)
+	case first:
+		x.body, resp.Body = resp.Body, io.NopCloser(x)
+	case !ours && r.Method == http.MethodGet && status == http.StatusOK:
+		o.streamOpened()
+	}
+	return resp, nil
+}
+
+// A statusError is an HTTP error status, with what the server said about it.
+type statusError struct {
+	status int
+	detail string
+}
+
+func newStatusError(resp *http.Response) *statusError {
+	e := &statusError{status: resp.StatusCode}
+	if after := resp.Header.Get("Retry-After"); after != "" {
+		e.detail = " (Retry-After: " + after + ")"
+	}
+	// A page is quoted whole or not at all: half a secret could not be hidden.
+	page, err := io.ReadAll(io.LimitReader(resp.Body, quoteLimit))
+	if text := strings.TrimSpace(string(page)); err == nil && text != "" && len(page) < quoteLimit {
+		e.detail += ": " + text
+	}
+	return e
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("HTTP %d %s%s", e.status, http.StatusText(e.status), e.detail)
+}
+
+// httpStatus returns the status of the [*statusError] in err's chain, or 0.
+func httpStatus(err error) int {
+	if e, ok := errors.AsType[*statusError](err); ok {
+		return e.status
+	}
+	return 0
+}

@@ -1,0 +1,164 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// toolResult converts the result of tools/call.
+//
+// The body is the structured content; or else the text of the only block that
+// is not media; or else the list of blocks, in which media keep their place and
+// lose their data.
+func toolResult(reply gjson.Result) *sdk.Result {
+	result := new(sdk.Result)
+	var content, structured gjson.Result
+	for name, value := range reply.ForEach {
+		switch name.Str {
+		case "content":
+			content = value
+		case "structuredContent":
+			structured = value
+		case "isError":
+			if value.Bool() {
+				result.Status = http.StatusBadRequest
+			}
+		case "_meta":
+			result.Meta = resultMeta(value)
+		}
+	}
+
+	var list []string
+	var others []gjson.Result
+	for _, block := range content.Array() {
+		if media, rest, ok := splitMedia(block); ok {
+			result.Media = append(result.Media, media)
+			list = append(list, rest)
+		} else if structured.Type == gjson.Null || !repeats(block, structured) {
+			others = append(others, block)
+			list = append(list, block.Raw)
+		}
+	}
+
+	var body string
+	switch {
+	case structured.Type == gjson.Null && len(others) == 1 && isText(others[0]):
+		body = others[0].Get("text").Str
+	case structured.Type == gjson.Null:
+		body = "[" + strings.Join(list, ",") + "]"
+	case result.Status != 0 && len(others) > 0:
+		body = `{"content":[` + strings.Join(list, ",") + `],"structuredContent":` + structured.Raw + "}"
+	default:
+		// The body must fit the output schema, so the rest travels beside it.
+		body = structured.Raw
+		for _, block := range others {
+			result.Media = append(result.Media, attachment(block))
+		}
+	}
+	result.Body = []byte(validText(body))
+	return result
+}
+
+func isText(block gjson.Result) bool { return block.Get("type").Str == protocol.ContentTypeText }
+
+// repeats reports whether a block is the copy of the structured content that
+// servers add for older clients: all or part of it, however it is spelled.
+func repeats(block, structured gjson.Result) bool {
+	if !isText(block) {
+		return false
+	}
+	text := block.Get("text")
+	if text.Str == "" || strings.Contains(structured.Raw, text.Str) || strings.Contains(structured.Raw, text.Raw) {
+		return true
+	}
+	part := sdk.JSON(text.Str)
+	if part.Compact() != nil {
+		return false
+	}
+	whole := sdk.JSON(structured.Raw)
+	return bytes.Contains(whole, part) || part.Canonicalize() == nil && whole.Canonicalize() == nil && bytes.Contains(whole, part)
+}
+
+// splitMedia takes the data out of an image, a sound or a binary resource. A
+// block whose data is not base64 is no media, and so reaches the caller whole.
+func splitMedia(block gjson.Result) (media sdk.Media, rest string, ok bool) {
+	var holder, field string
+	switch block.Get("type").Str {
+	case protocol.ContentTypeImage, protocol.ContentTypeAudio:
+		field = "data"
+	case protocol.ContentTypeResource:
+		holder, field = "resource.", "blob"
+	default:
+		return media, "", false
+	}
+	encoded := block.Get(holder + field)
+	data, err := base64.StdEncoding.DecodeString(encoded.Str)
+	if encoded.Type != gjson.String || err != nil {
+		return media, "", false
+	}
+	if rest, err = sjson.Delete(block.Raw, holder+field); err != nil {
+		return media, "", false
+	}
+	return sdk.Media{
+		MIMEType: cmp.Or(gjson.Get(rest, holder+"mimeType").Str, "application/octet-stream"),
+		Name:     gjson.Get(rest, holder+"uri").Str,
+		Data:     data,
+	}, rest, true
+}
+
+// attachment carries a block that has no place in the body.
+func attachment(block gjson.Result) sdk.Media {
+	if isText(block) {
+		return sdk.Media{MIMEType: "text/plain", Data: []byte(validText(block.Get("text").Str))}
+	}
+	return sdk.Media{MIMEType: "application/json", Data: []byte(validText(block.Raw))}
+}
+
+// resultMeta drops the server's name for itself, which is part of the protocol
+// between the two ends and would be false coming from the gateway.
+func resultMeta(meta gjson.Result) sdk.JSON {
+	rest, err := sjson.Delete(meta.Raw, gjson.Escape(protocol.MetaKeyServerInfo))
+	if err != nil || len(gjson.Parse(rest).Map()) == 0 {
+		return nil
+	}
+	return sdk.JSON(validText(rest))
+}
+
+// resourceContents converts the result of resources/read.
+func resourceContents(reply gjson.Result) ([]sdk.Resource, error) {
+	var resources []sdk.Resource
+	for _, part := range reply.Get("contents").Array() {
+		resource := sdk.Resource{
+			URI: part.Get("uri").Str, MIMEType: part.Get("mimeType").Str,
+			Text: validText(part.Get("text").Str), Meta: object(part.Get("_meta")),
+		}
+		if blob := part.Get("blob").Str; blob != "" {
+			var err error
+			if resource.Blob, err = base64.StdEncoding.DecodeString(blob); err != nil {
+				return nil, fmt.Errorf("the blob of %s is not base64: %w", resource.URI, err)
+			}
+		}
+		resources = append(resources, resource)
+	}
+	return resources, nil
+}
+
+// object returns a value's bytes if it is an object, and otherwise nil.
+func object(value gjson.Result) sdk.JSON {
+	if !value.IsObject() {
+		return nil
+	}
+	return sdk.JSON(value.Raw)
+}
+
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

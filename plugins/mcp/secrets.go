@@ -1,0 +1,105 @@
+package mcp
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/upstream"
+)
+
+const (
+	redacted = "[redacted]"
+	// shortestSecret keeps settings such as DEBUG=true from garbling a message.
+	shortestSecret = 6
+	// shortestPathSecret tells a key in a URL's path from a word such as "stream".
+	shortestPathSecret = 16
+)
+
+var secretFlag = regexp.MustCompile(`(?i)^-.*(key|token|secret|password|auth|header)`)
+
+// secrets are values that a server may quote when it complains, and that must
+// not reach the caller.
+type secrets []secret
+
+type secret struct{ value, standIn string }
+
+// secretsIn finds the settings that may be secret. A variable gives way to its
+// name, which keeps a message readable when the value was only a path.
+func secretsIn(settings upstream.Settings) secrets {
+	var found secrets
+	add := func(value, standIn string) {
+		if len(value) >= shortestSecret {
+			found = append(found, secret{value, standIn})
+		}
+	}
+	addHeader := func(value string) {
+		add(value, redacted)
+		add(value[strings.LastIndex(value, " ")+1:], redacted) // "Bearer TOKEN"
+	}
+	addURL := func(raw string) {
+		u, err := url.Parse(raw)
+		if err != nil || u.Host == "" {
+			return
+		}
+		password, _ := u.User.Password()
+		add(password, redacted)
+		for _, values := range u.Query() {
+			add(values[0], redacted)
+			add(url.QueryEscape(values[0]), redacted)
+		}
+		for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
+			if len(segment) >= shortestPathSecret {
+				add(segment, redacted)
+			}
+		}
+	}
+
+	addURL(settings.MCP.URL)
+	for _, value := range headersIn(settings) {
+		addHeader(value)
+	}
+	for name, value := range settings.MCP.Env {
+		add(value, "${"+name+"}")
+		addURL(value)
+	}
+	for i, arg := range settings.MCP.Command {
+		addURL(arg)
+		flag, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(settings.MCP.Command) {
+			value = settings.MCP.Command[i+1]
+		}
+		if secretFlag.MatchString(flag) && !strings.HasPrefix(value, "-") {
+			addHeader(value)
+		}
+	}
+	return found
+}
+
+func (s secrets) with(credentials []sdk.Credential) secrets {
+	s = slices.Clone(s)
+	for _, c := range credentials {
+		if c.Secret != "" {
+			s = append(s, secret{c.Secret, redacted}, secret{c.Encoded(), redacted})
+		}
+	}
+	return s
+}
+
+func (s secrets) hide(text string) string {
+	// The longest goes first, as one secret may begin with another.
+	longestFirst := func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) }
+	var pairs []string
+	for _, secret := range slices.SortedFunc(slices.Values(s), longestFirst) {
+		pairs = append(pairs, secret.value, secret.standIn)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+func (s secrets) hideIn(e *sdk.Error) *sdk.Error {
+	e.Message = validText(s.hide(e.Message))
+	return e
+}

@@ -1,0 +1,234 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/client/transport"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// pipeBytes is the capacity of a pipe, and so the most that one read returns.
+const pipeBytes = 64 << 10
+
+// trailingID finds the id of a message that puts it after the result.
+var trailingID = regexp.MustCompile(`"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?}\s*$`)
+
+// stdio is the transport to a child process: one message on each line.
+//
+// It stands in for mcp-go's, which holds a line of any length in memory, blocks
+// past a deadline on a server that has stopped reading, and drops other output
+// without a trace.
+type stdio struct {
+	stdin      io.WriteCloser
+	replyLimit int64
+	noise      io.Writer
+	terminate  func()
+	// life ends once the process has gone and its output has been read.
+	life context.Context
+	end  context.CancelCauseFunc
+
+	outbox  chan []byte
+	notify  atomic.Pointer[func(protocol.JSONRPCNotification)]
+	waiting sync.Map // request id, as text -> chan answer
+}
+
+type answer struct {
+	response *transport.JSONRPCResponse
+	err      error
+}
+
+func newStdio(stdin io.WriteCloser, replyLimit int64, noise io.Writer, terminate func()) *stdio {
+	t := &stdio{stdin: stdin, replyLimit: replyLimit, noise: noise, terminate: terminate, outbox: make(chan []byte)}
+	t.life, t.end = context.WithCancelCause(context.Background())
+	go t.write()
+	return t
+}
+
+func (t *stdio) Start(context.Context) error { return nil }
+func (t *stdio) GetSessionId() string        { return "" } //nolint:revive // the name is transport.Interface's
+
+func (t *stdio) SetNotificationHandler(handler func(protocol.JSONRPCNotification)) {
+	t.notify.Store(&handler)
+}
+
+// Close ends the process in the specification's order: end of input, SIGTERM,
+// SIGKILL.
+func (t *stdio) Close() error {
+	t.stdin.Close()
+	defer t.terminate()
+	defer time.AfterFunc(grace, t.terminate).Stop()
+	<-t.life.Done()
+	return nil
+}
+
+func (t *stdio) SendNotification(ctx context.Context, notification protocol.JSONRPCNotification) error {
+	return t.post(ctx, notification)
+}
+
+func (t *stdio) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	return t.send(ctx, request)
+}
+
+func (t *stdio) send(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	id, answered := fmt.Sprint(request.ID.Value()), make(chan answer, 1)
+	t.waiting.Store(id, answered)
+	defer t.waiting.Delete(id)
+	if err := t.post(ctx, request); err != nil {
+		return nil, &failure{cause: err, reach: notRun, passing: true, expired: t.life.Err() != nil}
+	}
+	select {
+	case a := <-answered:
+		return a.response, a.err
+	case <-ctx.Done():
+		return nil, &failure{cause: ctx.Err()}
+	case <-t.life.Done():
+		if len(answered) > 0 {
+			a := <-answered
+			return a.response, a.err
+		}
+		return nil, &failure{cause: context.Cause(t.life), passing: true, expired: true}
+	}
+}
+
+// post hands a message to the writer. If it fails, none of it was written.
+func (t *stdio) post(ctx context.Context, message any) error {
+	line, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(ctx.Err(), context.Cause(t.life)); err != nil {
+		return err
+	}
+	select {
+	case t.outbox <- append(line, '\n'):
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("it is not reading its input: %w", ctx.Err())
+	case <-t.life.Done():
+		return context.Cause(t.life)
+	}
+}
+
+func (t *stdio) write() {
+	for {
+		select {
+		case line := <-t.outbox:
+			if _, err := t.stdin.Write(line); err != nil {
+				t.Close()
+				return
+			}
+		case <-t.life.Done():
+			return
+		}
+	}
+}
+
+// read takes in lines until stdout ends.
+func (t *stdio) read(stdout io.Reader) {
+	lines := bufio.NewReaderSize(stdout, pipeBytes)
+	for {
+		var line []byte
+		err := bufio.ErrBufferFull
+		for errors.Is(err, bufio.ErrBufferFull) && int64(len(line)) <= t.replyLimit {
+			var chunk []byte
+			chunk, err = lines.ReadSlice('\n')
+			line = append(line, chunk...)
+		}
+		if int64(len(line)) > t.replyLimit {
+			err = t.discard(lines, line, err)
+		} else {
+			t.receive(line)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// discard skips the rest of a line that is over the limit, and fails the one
+// request that it answers. err is that of the last read, before and after.
+func (t *stdio) discard(lines *bufio.Reader, head []byte, err error) error {
+	tooLarge := answer{err: &failure{cause: transport.ErrMessageTooLarge}}
+	start := gjson.ParseBytes(head[:min(len(head), pipeBytes)])
+	id, isAnswer := start.Get("id"), !start.Get("method").Exists()
+	if isAnswer && id.Exists() {
+		t.deliver(id.String(), tooLarge)
+	}
+	var end tail
+	_, _ = end.Write(head)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		var chunk []byte
+		chunk, err = lines.ReadSlice('\n')
+		_, _ = end.Write(chunk)
+	}
+	if match := trailingID.FindSubmatch(end.kept); isAnswer && !id.Exists() && match != nil {
+		t.deliver(string(match[1]), tooLarge)
+	}
+	return err
+}
+
+// A message is any JSON-RPC message from the server.
+type message struct {
+	Version string                        `json:"jsonrpc"`
+	ID      sdk.JSON                      `json:"id"`
+	Method  string                        `json:"method"`
+	Result  sdk.JSON                      `json:"result"`
+	Error   *protocol.JSONRPCErrorDetails `json:"error"`
+}
+
+func (t *stdio) receive(line []byte) {
+	// A byte order mark, or a banner without a line end, may come first.
+	start := max(0, bytes.IndexByte(line, '{'))
+	var m message
+	err := json.Unmarshal(line[start:], &m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	switch {
+	case err != nil || m.Version == "":
+		_, _ = t.noise.Write(line)
+	case m.Method == "":
+		if m.Error != nil && m.Error.Data != nil {
+			m.Error.Data = sdk.JSON(gjson.GetBytes(line[start:], "error.data").Raw) // with all its digits
+		}
+		t.deliver(gjson.ParseBytes(m.ID).String(), answer{response: &transport.JSONRPCResponse{Result: []byte(m.Result), Error: m.Error}})
+	case m.ID != nil:
+		t.answerServer(m)
+	default:
+		if notify := t.notify.Load(); notify != nil {
+			(*notify)(protocol.JSONRPCNotification{Notification: protocol.Notification{Method: m.Method}})
+		}
+	}
+}
+
+func (t *stdio) deliver(id string, a answer) {
+	if answered, ok := t.waiting.LoadAndDelete(id); ok {
+		answered.(chan answer) <- a
+	}
+}
+
+// answerServer answers a ping, and refuses any other request.
+func (t *stdio) answerServer(request message) {
+	outcome := `"result":{}`
+	if request.Method != string(protocol.MethodPing) {
+		outcome = `"error":{"code":` + strconv.Itoa(protocol.METHOD_NOT_FOUND) + `,"message":"Patchbay does not serve this method"}`
+	}
+	// The server may be unable to read until its own output has been read.
+	go func() {
+		ctx, cancel := context.WithTimeout(t.life, cancelTimeout)
+		defer cancel()
+		_ = t.post(ctx, sdk.JSON(`{"jsonrpc":"2.0","id":`+string(request.ID)+`,`+outcome+`}`))
+	}()
+}

@@ -1,0 +1,28 @@
+//go:build linux || darwin
+
+package mcp
+
+import (
+	"bytes"
+	"syscall"
+)
+
+// maxSweeps bounds the chase after processes that fork while they are killed.
+const maxSweeps = 10
+
+// killMarked ends what a dead server left behind: the members of the plugin's
+// process group that have mark in their environment. The group cannot be
+// signalled as a whole, because the plugin is in it.
+func killMarked(mark string) {
+	for range maxSweeps {
+		found := false
+		for _, pid := range groupMembers(syscall.Getpgrp()) {
+			if bytes.Contains(environment(pid), []byte(mark+"\x00")) {
+				found = syscall.Kill(pid, syscall.SIGKILL) == nil || found
+			}
+		}
+		if !found {
+			return
+		}
+	}
+}
