@@ -21,6 +21,9 @@ type Plan struct {
 	// Security lists the alternatives that the operation accepts, each a set of
 	// schemes sent together. It is empty if the spec says nothing.
 	Security [][]sdk.AuthScheme `json:"security,omitempty"`
+	// Keys are all the spec's API key schemes, which place a key that Security
+	// does not. The connector adds them, for apps that have such a credential.
+	Keys []sdk.AuthScheme `json:"keys,omitempty"`
 	// Public says that the operation opts out of security with an empty list.
 	Public bool `json:"public,omitzero"`
 	// IdempotencyHeader is the header by which the service spots a repeated write.

@@ -1,0 +1,111 @@
+package paging
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// merge joins pages into the shape of the first. Every array is joined, not just
+// the items, since some lists come as several ("added" and "removed") or bring
+// related records along.
+func merge(pages []*page) []byte {
+	size, bodies := 0, make([]gjson.Result, len(pages))
+	for i, p := range pages {
+		size, bodies[i] = size+len(p.body.Raw), p.body
+	}
+	return appendMerged(make([]byte, 0, size), bodies, envelopeDepth)
+}
+
+// appendMerged writes one value from those that the pages have in one place.
+// A page that has none there is represented by the zero Result.
+func appendMerged(out []byte, values []gjson.Result, depth int) []byte {
+	first := slices.IndexFunc(values, func(v gjson.Result) bool { return v.Type != gjson.Null })
+	switch {
+	case first < 0:
+		return append(out, "null"...)
+	case values[first].IsArray():
+		return appendArrays(out, values)
+	case values[first].IsObject() && depth > 0:
+		return appendObjects(out, values, depth)
+	default:
+		return append(out, values[first].Raw...)
+	}
+}
+
+// appendArrays leaves out an array that repeats the one before, as a table's
+// column names do on every page.
+func appendArrays(out []byte, arrays []gjson.Result) []byte {
+	out = append(out, '[')
+	start, previous := len(out), ""
+	for _, array := range arrays {
+		if !array.IsArray() {
+			continue
+		}
+		raw := strings.TrimSpace(array.Raw)
+		items := strings.TrimSpace(raw[1 : len(raw)-1])
+		if items == "" || items == previous {
+			continue
+		}
+		if len(out) > start {
+			out = append(out, ',')
+		}
+		out, previous = append(out, items...), items
+	}
+	return append(out, ']')
+}
+
+func appendObjects(out []byte, objects []gjson.Result, depth int) []byte {
+	type member struct {
+		page  int
+		value gjson.Result
+	}
+	var keys []gjson.Result
+	members := map[string][]member{}
+	for page, object := range objects {
+		if !object.IsObject() {
+			continue
+		}
+		for key, v := range object.ForEach {
+			if members[key.Str] == nil {
+				keys = append(keys, key)
+			}
+			members[key.Str] = append(members[key.Str], member{page, v})
+		}
+	}
+
+	out = append(out, '{')
+	start, values := len(out), make([]gjson.Result, len(objects))
+	for _, key := range keys {
+		clear(values)
+		for _, m := range members[key.Str] {
+			values[m.page] = m.value
+		}
+		from := values
+		if isPosition(fold(key.Str), members[key.Str][0].value) {
+			if from = values[len(values)-1:]; !from[0].Exists() {
+				continue
+			}
+		}
+		if len(out) > start {
+			out = append(out, ',')
+		}
+		out = appendMerged(append(append(out, key.Raw...), ':'), from, depth-1)
+	}
+	return append(out, '}')
+}
+
+// isPosition reports whether a field tells where a list goes on from, so that
+// of joined pages only the last one's is true.
+func isPosition(name string, v gjson.Result) bool {
+	if name == "links" || name == "link" {
+		// These are the items themselves in a list of links.
+		return !v.IsArray() || v.Get("0.rel").Exists()
+	}
+	if v.Type == gjson.JSON {
+		return name == "next" || name == "nextpage" || name == "cursors"
+	}
+	words := [...]string{"next", "cursor", "more", "last", "marker", "continuation", "pagetoken", "after", "endofstream"}
+	return slices.ContainsFunc(words[:], func(word string) bool { return strings.Contains(name, word) })
+}

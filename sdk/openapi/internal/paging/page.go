@@ -1,0 +1,138 @@
+package paging
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// envelopeDepth is how many objects deep a reply's items and paging fields are
+// looked for, as in {"links":{"pages":{"next":...}}}.
+const envelopeDepth = 4
+
+// A page is one reply, taken apart.
+type page struct {
+	step   Step
+	url    *url.URL
+	result *sdk.Result
+	body   gjson.Result
+
+	// items is the array that is being paged, and count its length.
+	items gjson.Result
+	count int
+	rank  int
+	// fields has what lies around the items, and the paging headers, by folded
+	// name. Of two with one name it keeps the outer.
+	fields map[string]gjson.Result
+}
+
+// newPage returns nil unless the result is a JSON object or array.
+func newPage(result *sdk.Result, at *url.URL, step Step) *page {
+	body := gjson.ParseBytes(result.Body)
+	if body.Type != gjson.JSON || !gjson.Valid(body.Raw) {
+		return nil
+	}
+	p := &page{step: step, url: at, result: result, body: body, fields: map[string]gjson.Result{}}
+	if body.IsArray() {
+		p.consider("items", body)
+	} else {
+		p.scan(body)
+	}
+	for name, value := range result.Headers {
+		name = strings.TrimPrefix(strings.TrimPrefix(name, "x-"), "pagination-")
+		p.note(fold(name), gjson.Result{Type: gjson.String, Str: value})
+	}
+	return p
+}
+
+func (p *page) scan(root gjson.Result) {
+	level := []gjson.Result{root}
+	for range envelopeDepth {
+		var below []gjson.Result
+		for _, object := range level {
+			for key, v := range object.ForEach {
+				name := fold(key.Str)
+				switch {
+				case v.IsObject():
+					below = append(below, v)
+					p.note(name, v)
+				case !v.IsArray():
+					p.note(name, v)
+				case isPosition(name, v):
+					if link := v.Get(`#(rel=="next")`); link.Exists() {
+						p.note("next", link)
+					}
+				default:
+					p.consider(name, v)
+				}
+			}
+		}
+		level = below
+	}
+}
+
+func (p *page) note(name string, v gjson.Result) {
+	if _, ok := p.fields[name]; !ok {
+		p.fields[name] = v
+	}
+}
+
+// consider takes an array for the page's items if it has a likelier name than
+// the one found so far, or else is longer.
+func (p *page) consider(name string, array gjson.Result) {
+	rank := 2
+	switch name {
+	case "items", "data", "results", "values", "value", "entries", "records", "transactions":
+		rank = 3
+	case "errors", "warnings", "included", "columns", "fields":
+		rank = 1
+	}
+	if count := int(array.Get("#").Int()); rank > p.rank || (rank == p.rank && count > p.count) {
+		p.items, p.count, p.rank = array, count, rank
+	}
+}
+
+// fold makes next_page, nextPage and Next-Page one name.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// field returns the first of the named fields that the page has.
+func (p *page) field(names ...string) (gjson.Result, bool) {
+	i := slices.IndexFunc(names, func(name string) bool { _, ok := p.fields[name]; return ok })
+	if i < 0 {
+		return gjson.Result{}, false
+	}
+	return p.fields[names[i]], true
+}
+
+// reportsFailure spots an error that came with status 200, as Slack's do.
+func (p *page) reportsFailure() bool {
+	if p.count > 0 {
+		return p.rank == 1 && p.body.Get("errors.0").Exists()
+	}
+	failure := p.body.Get("error")
+	return p.body.Get("ok").Type == gjson.False || p.body.Get("success").Type == gjson.False ||
+		failure.IsObject() || failure.Str != ""
+}
+
+// more returns what the page says outright about further pages.
+func (p *page) more() (more, said bool) {
+	if v, ok := p.field("hasmore", "hasnextpage", "hasnext", "moreresults", "morerecords", "moreitemsincollection"); ok && v.Type != gjson.Null {
+		return v.Bool(), true
+	}
+	if v, ok := p.field("islast", "islastpage", "endofstream"); ok && v.Type != gjson.Null {
+		return !v.Bool(), true
+	}
+	return false, false
+}

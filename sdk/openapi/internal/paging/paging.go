@@ -1,0 +1,166 @@
+// Package paging fetches the pages of a list and joins them into one result.
+package paging
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/auth"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/reply"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/request"
+)
+
+// MaxPages bounds the pages of one call.
+const MaxPages = 100
+
+// The result headers that say how far a list was read.
+const (
+	pagesHeader = "patchbay-pages"
+	nextHeader  = "patchbay-next"
+)
+
+// A Step says how to ask for one page.
+type Step struct {
+	// Index counts pages from 0.
+	Index  int
+	Params []sdk.Value
+	Input  sdk.JSON
+	// Link, if set, replaces the URL made from Params.
+	Link *url.URL
+	// Limit is what earlier pages have left of the limit on replies.
+	Limit int64
+}
+
+// A List is a call that asks for several pages.
+type List struct {
+	Call        *sdk.Call
+	Template    *request.Template
+	Credentials auth.Set
+	Limit       int64
+	// Fetch sends one request, and also returns the URL that it was for.
+	Fetch func(Step) (*sdk.Result, *url.URL, error)
+}
+
+// Join returns the items of up to Call.Pages pages in the shape of the first.
+// If any page fails, so does the call: a part must not pass for the whole.
+func (l List) Join() (*sdk.Result, error) {
+	step := Step{Params: l.Call.Params, Input: l.Call.Input, Limit: l.Limit}
+	result, at, err := l.Fetch(step)
+	if err != nil || !succeeded(result) {
+		return result, err
+	}
+	first := newPage(result, at, step)
+	if first == nil {
+		return l.unpaged(result), nil
+	}
+	w := walk{List: l, pages: []*page{first}, seen: map[string]bool{l.position(step, at): true}, items: first.count}
+	for {
+		step.Limit -= int64(len(w.last().result.Body))
+		next, ok := w.next()
+		if !ok {
+			return w.join(nil), nil
+		}
+		if len(w.pages) >= min(l.Call.Pages, MaxPages) {
+			return w.join(&next), nil
+		}
+		next.Index, next.Limit = len(w.pages), step.Limit
+		if ok, err := w.fetch(next); err != nil {
+			return nil, err
+		} else if !ok {
+			return w.join(nil), nil
+		}
+	}
+}
+
+func succeeded(r *sdk.Result) bool { return r.Status < http.StatusMultipleChoices }
+
+// unpaged returns a first page that cannot be joined with others.
+func (l List) unpaged(result *sdk.Result) *sdk.Result {
+	if len(result.Body) > 0 || len(result.Media) > 0 {
+		reply.Annotate(result, reply.Incomplete, "only one page was fetched, as only JSON objects and arrays can be joined")
+	}
+	return result
+}
+
+// A walk is the pages fetched so far.
+type walk struct {
+	List
+	pages []*page
+	items int
+	seen  map[string]bool
+	// stopped says why the walk ended before the list did.
+	stopped string
+}
+
+func (w *walk) last() *page { return w.pages[len(w.pages)-1] }
+
+// fetch adds a page, or reports false if there turns out to be none.
+func (w *walk) fetch(m move) (bool, error) {
+	result, at, err := w.Fetch(m.Step)
+	switch {
+	case err != nil:
+		return false, w.failed(sdk.AsError(err, sdk.CodeUpstreamError))
+	case m.guessed && (result.Status == http.StatusNotFound || result.Status == http.StatusRequestedRangeNotSatisfiable):
+		return false, nil // Some services answer so past the last page.
+	case !succeeded(result):
+		code := sdk.CodeUpstreamError
+		if result.Status == http.StatusTooManyRequests {
+			code = sdk.CodeRateLimited
+		}
+		excerpt := strings.ToValidUTF8(w.Credentials.Redact(string(result.Body)), "")
+		return false, w.failed(sdk.Errorf(code, "the service answered %d: %.500s", result.Status, excerpt))
+	case len(result.Body) == 0 && len(result.Media) == 0, strings.TrimSpace(string(result.Body[:min(len(result.Body), 8)])) == "null":
+		return false, nil
+	}
+	p := newPage(result, at, m.Step)
+	if p == nil || p.body.IsArray() != w.pages[0].body.IsArray() || p.reportsFailure() {
+		return false, w.failed(sdk.Errorf(sdk.CodeUpstreamError, "the reply is not a page of the list: %.500s", w.Credentials.Redact(string(result.Body))))
+	}
+	for _, earlier := range w.pages {
+		if p.count > 0 && p.items.Raw == earlier.items.Raw {
+			w.stopped = "the service sent the same page again"
+			return false, nil
+		}
+	}
+	w.pages, w.items = append(w.pages, p), w.items+p.count
+	return true, nil
+}
+
+func (w *walk) failed(cause *sdk.Error) error {
+	n := len(w.pages)
+	message := fmt.Sprintf("page %d failed: %s", n+1, cause.Message)
+	if cause.Code == sdk.CodeTooLarge {
+		message = fmt.Sprintf("with page %d, the pages together are over limits.upstream_bytes (%d)", n+1, w.Limit)
+	}
+	code := cause.Code
+	if !w.Call.ReadOnly {
+		message += "; the earlier requests did reach the service"
+		if code == sdk.CodeUnavailable {
+			code = sdk.CodeUpstreamError // That code would promise that none had.
+		}
+	}
+	return sdk.Errorf(code, "%s", message).WithHint("$pages: %d gets the pages before it, and the way to go on from there", n)
+}
+
+// join makes the result. rest leads to the pages that were not asked for.
+func (w *walk) join(rest *move) *sdk.Result {
+	result := &sdk.Result{Status: w.pages[0].result.Status, Headers: w.last().result.Headers, Body: merge(w.pages)}
+	reply.Annotate(result, pagesHeader, strconv.Itoa(len(w.pages)))
+	if rest != nil {
+		w.stopped = "there may be more pages"
+		if len(w.pages) == MaxPages {
+			w.stopped += fmt.Sprintf("; one call fetches at most %d", MaxPages)
+		}
+		if arguments := w.arguments(*rest); arguments != "" {
+			reply.Annotate(result, nextHeader, arguments)
+		}
+	}
+	if w.stopped != "" {
+		reply.Annotate(result, reply.Incomplete, w.stopped)
+	}
+	return result
+}

@@ -1,0 +1,272 @@
+// Package request turns a plan and a call's arguments into an HTTP request. It
+// knows nothing of credentials, and sends nothing.
+package request
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/media"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/plan"
+)
+
+// A Request is an HTTP request that can be sent more than once.
+type Request struct {
+	Method string
+	URL    *url.URL
+	Header http.Header
+	Body   []byte
+}
+
+// A Template is a plan that has been parsed, so that building a request parses
+// only its arguments. It may be used concurrently.
+type Template struct {
+	Plan *plan.Plan
+	// Server is the plan's base URL. Its host is empty if the spec names none.
+	Server *url.URL
+
+	segments []segment
+	query    string // the part that the spec or the base URL fixes
+	params   map[paramKey]*plan.Param
+	body     *bodyFormat
+}
+
+type paramKey struct {
+	in   sdk.Location
+	name string
+}
+
+// Compile prepares a plan for use.
+func Compile(p *plan.Plan) *Template {
+	t := &Template{Plan: p, params: make(map[paramKey]*plan.Param, len(p.Params))}
+	for i, param := range p.Params {
+		t.params[paramKey{param.In, param.Name}] = &p.Params[i]
+	}
+	var err error
+	if t.Server, err = url.Parse(p.Server); err != nil {
+		// A server such as "https://{tenant}.example.com" names no host either.
+		t.Server = &url.URL{}
+	}
+	path, query, _ := strings.Cut(p.Path, "?")
+	t.segments = parsePath(t.Server.EscapedPath(), path)
+	t.query = strings.Trim(t.Server.RawQuery+"&"+query, "&")
+	if p.Body != nil {
+		t.body = newBodyFormat(p.Body)
+	}
+	return t
+}
+
+// Build writes the arguments as a request, or reports each one that cannot be
+// written.
+func (t *Template) Build(params []sdk.Value, input sdk.JSON) (*Request, error) {
+	b := builder{Template: t, values: params, header: make(http.Header, 6)}
+	if t.Plan.Accept != "" {
+		b.header["Accept"] = []string{t.Plan.Accept}
+	}
+	path := b.path()
+	b.fixedQuery()
+	for _, v := range params {
+		b.param(v)
+	}
+	if len(b.cookies) > 0 {
+		b.header["Cookie"] = []string{strings.Join(b.cookies, "; ")}
+	}
+	var body []byte
+	if t.body != nil && len(input) > 0 {
+		body = b.encodeBody(input)
+	}
+	if err := sdk.Invalid(b.problems...); err != nil {
+		return nil, err
+	}
+	u := &url.URL{Scheme: t.Server.Scheme, Host: t.Server.Host, RawPath: path, RawQuery: string(b.rawQuery)}
+	var err error
+	if u.Path, err = url.PathUnescape(path); err != nil {
+		return nil, fmt.Errorf("building the path of %s: %w", t.Plan.Path, err)
+	}
+	return &Request{Method: t.Plan.Method, URL: u, Header: b.header, Body: body}, nil
+}
+
+// HasQuery reports whether a caller may give the named query parameter.
+func (t *Template) HasQuery(name string) bool {
+	return t.params[paramKey{sdk.InQuery, name}] != nil
+}
+
+// A builder holds the parts of one request while they are written.
+type builder struct {
+	*Template
+	values   []sdk.Value
+	rawQuery []byte
+	header   http.Header
+	cookies  []string
+	problems []sdk.Problem
+}
+
+func (b *builder) refuse(field, message, hint string) {
+	b.problems = append(b.problems, sdk.Problem{Field: field, Message: message, Hint: hint})
+}
+
+// value returns the argument for a parameter, which does not exist if it was
+// not given.
+func (b *builder) value(in sdk.Location, name string) gjson.Result {
+	for _, v := range b.values {
+		if v.In == in && v.Name == name {
+			return gjson.ParseBytes(v.Value)
+		}
+	}
+	return gjson.Result{}
+}
+
+func (b *builder) param(given sdk.Value) {
+	p := b.params[paramKey{given.In, given.Name}]
+	if p == nil {
+		b.refuse(given.Name, fmt.Sprintf("is not a %s parameter of this action", given.In), "")
+		return
+	}
+	if p.In == sdk.InPath {
+		return
+	}
+	v := gjson.ParseBytes(given.Value)
+	if v.Type == gjson.Null || (p.ContentType == "" && isEmpty(v)) {
+		return // RFC 6570 calls these undefined, and leaves them out.
+	}
+	switch {
+	case p.WholeQuery:
+		b.wholeQuery(p, v)
+	case p.In == sdk.InQuery:
+		b.queryParam(p, v)
+	case p.In == sdk.InHeader:
+		b.headerParam(p, v)
+	case p.In == sdk.InCookie:
+		b.cookieParam(p, v)
+	}
+}
+
+// fixedQuery writes the query that the spec's path holds. Some specs put path
+// parameters in it, as in "/search?q={text}".
+func (b *builder) fixedQuery() {
+	if b.query == "" {
+		return
+	}
+	for pair := range strings.SplitSeq(b.query, "&") {
+		var text string
+		for _, part := range parseParts(pair) {
+			if part.param == "" {
+				text += escape(part.literal, literalSet)
+				continue
+			}
+			v := b.value(sdk.InPath, part.param)
+			if !v.Exists() {
+				text = ""
+				break
+			}
+			text += expand(part.param, v, plan.Encoding{Style: plan.Simple}, escapeAll)
+		}
+		if text != "" {
+			b.rawQuery = append(separate(b.rawQuery), text...)
+		}
+	}
+}
+
+func (b *builder) queryParam(p *plan.Param, v gjson.Result) {
+	if p.ContentType == "" {
+		b.checkKeys(p, v)
+	}
+	for _, pair := range pairs(p.Name, v, p.Encoding, queryEscaper(p.Encoding)) {
+		b.rawQuery = pair.appendTo(b.rawQuery)
+	}
+}
+
+// checkKeys refuses the keys of an exploded object that would pass for
+// something that the caller may not set: they travel without the parameter's
+// name.
+func (b *builder) checkKeys(p *plan.Param, v gjson.Result) {
+	if !v.IsObject() || !p.Explode || p.Style == plan.DeepObject {
+		return
+	}
+	fixed, _ := url.ParseQuery(b.query)
+	for key := range v.ForEach {
+		taken := key.Str != p.Name && b.value(p.In, key.Str).Exists()
+		if taken || fixed.Has(key.Str) || isMethodOverride(key.Str) {
+			b.refuse(p.Name, fmt.Sprintf("its key %q would replace another part of the request", key.Str), "leave that key out")
+		}
+	}
+}
+
+func (b *builder) wholeQuery(p *plan.Param, v gjson.Result) {
+	var text string
+	switch {
+	case media.KindOf(p.ContentType) != media.Form:
+		text = escapeAll(content(v, p.ContentType))
+	case v.IsObject():
+		text = string(b.form(v, nil))
+	default:
+		text = escape(v.String(), literalSet)
+		b.checkForm(p.Name, text)
+	}
+	b.rawQuery = append(separate(b.rawQuery), text...)
+}
+
+func (b *builder) headerParam(p *plan.Param, v gjson.Result) {
+	name := http.CanonicalHeaderKey(p.Name)
+	if isTransportHeader(name) {
+		return
+	}
+	text := expand(p.Name, v, p.Encoding, verbatim)
+	switch {
+	case isMethodOverride(name):
+		b.refuseOverride(p.Name)
+	case !httpguts.ValidHeaderFieldName(name):
+		b.refuse(p.Name, "is not a name that an HTTP header can have", "leave it out, or correct the spec with an overlay")
+	case !httpguts.ValidHeaderFieldValue(text):
+		b.refuse(p.Name, "a header cannot hold a line break or another control character", "put the value on one line")
+	case name == "Cookie":
+		b.cookies = append(b.cookies, text)
+	default:
+		b.header[name] = []string{text}
+	}
+}
+
+func (b *builder) cookieParam(p *plan.Param, v gjson.Result) {
+	esc := queryEscaper(p.Encoding)
+	if p.Style == plan.Cookie || strings.HasPrefix(p.ContentType, "text/plain") {
+		esc = verbatim
+	}
+	b.checkKeys(p, v)
+	for _, pair := range pairs(p.Name, v, p.Encoding, esc) {
+		cookie := pair.name + "=" + pair.value
+		if strings.ContainsAny(pair.name, "= ") || strings.Contains(cookie, ";") || !httpguts.ValidHeaderFieldValue(cookie) {
+			b.refuse(p.Name, `a cookie cannot hold ";" or a control character, nor its name "=" or a space`, "percent-encode the value")
+			return
+		}
+		b.cookies = append(b.cookies, cookie)
+	}
+}
+
+// isTransportHeader reports whether a header is for the HTTP client to write,
+// even where a spec lists it as a parameter.
+func isTransportHeader(canonical string) bool {
+	switch canonical {
+	case "Host", "Content-Length", "Transfer-Encoding", "Connection", "Upgrade", "Te", "Trailer",
+		"Keep-Alive", "Expect", "Accept-Encoding", "Proxy-Authorization":
+		return true
+	}
+	return false
+}
+
+// isMethodOverride reports whether web frameworks take a header or field of
+// this name for the request's method, which would turn one action into another.
+func isMethodOverride(name string) bool {
+	names := [...]string{"_method", "X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"}
+	return slices.ContainsFunc(names[:], func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+func (b *builder) refuseOverride(field string) {
+	b.refuse(field, "would override the request's method", "leave it out, and run the action that has that method")
+}

@@ -1,0 +1,57 @@
+package send
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+)
+
+var errReplay = errors.New("the write was about to be sent again")
+
+// A writeWatch follows a write through the transport.
+type writeWatch struct {
+	// connected stays false if the write never had a connection to leave by.
+	connected atomic.Bool
+	written   atomic.Bool
+	cancel    context.CancelCauseFunc
+}
+
+// watchWrite returns the context for one attempt at a write.
+//
+// It also stops net/http from repeating a write that has no idempotency key.
+// The transport does that unasked: for a GET whose reused connection fails, and
+// for any method after some HTTP/2 stream errors. It has no switch for this,
+// but it does announce each connection before it writes to it.
+func watchWrite(ctx context.Context, safety Safety) (context.Context, *writeWatch) {
+	w := new(writeWatch)
+	ctx, w.cancel = context.WithCancelCause(ctx)
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteHeaders: func() { w.written.Store(true) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			w.connected.Store(true)
+			if safety != Write || !w.written.Load() {
+				return
+			}
+			// HTTP/2 looks at the context before it writes, and shares its
+			// connection. HTTP/1 does neither.
+			w.cancel(errReplay)
+			if conn, ok := info.Conn.(*tls.Conn); !ok || conn.ConnectionState().NegotiatedProtocol != "h2" {
+				info.Conn.Close()
+			}
+		},
+	}), w
+}
+
+func setBody(r *http.Request, body []byte) {
+	if len(body) == 0 {
+		return
+	}
+	r.ContentLength = int64(len(body))
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	r.Body, _ = r.GetBody()
+}
