@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/golang/snappy"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -55,7 +55,7 @@ func (s *Store) Put(ctx context.Context, owner string, body sdk.JSON) (id string
 	}
 	id = "res_" + rand.Text()
 	_, err = s.db.Exec(ctx, `INSERT INTO results (id, owner, expires_us, size, body) VALUES ($1, $2, $3, $4, $5)`,
-		id, []byte(owner), s.now().Add(lifetime).UnixMicro(), size, s2.Encode(nil, body))
+		id, []byte(owner), s.now().Add(lifetime).UnixMicro(), size, snappy.Encode(nil, body))
 	if err == nil && s.room.Add(-size) < 0 {
 		err = s.sweep(ctx)
 	}
@@ -80,7 +80,7 @@ func (s *Store) Get(ctx context.Context, owner, id string) (sdk.JSON, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read a stored result: %w", err)
 	}
-	body, err := s2.Decode(nil, packed)
+	body, err := snappy.Decode(nil, packed)
 	if err != nil {
 		return nil, fmt.Errorf("read a stored result: %w", err)
 	}
