@@ -71,7 +71,7 @@ func (c *Connector) Configure(_ context.Context, config sdk.Config) (err error) 
 	case len(settings.Command) > 0 && settings.URL != "":
 		return errors.New("mcp has both a command and a url; keep one of them")
 	case settings.URL != "":
-		c.server, err = newRemote(config.Upstream, c.replyLimit)
+		c.server, err = newRemote(config, c.replyLimit)
 		c.sessions.idleAfter = idleAfter
 	default:
 		c.server, err = newCommand(config, c.replyLimit)

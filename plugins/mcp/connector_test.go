@@ -107,12 +107,15 @@ func TestBadSettings(t *testing.T) {
 		"needs a command":           nil,
 		"both a command and a url":  {Command: argv, URL: url},
 		"must be an http or https":  {URL: "mcp.example.com/s3cret"},
-		"use http or sse":           {URL: url, Transport: "websocket"},
 		"are for a command":         {URL: url, Cwd: "/srv"},
 		"are for a server at a url": {Command: argv, Headers: map[string]string{"A": "b"}},
-		`"X-Key" cannot be sent`:    {URL: url, Headers: map[string]string{"x-key": "s3cret\n"}},
+		"the name of its header":    {URL: url},
 	} {
-		err := mcp.New().Configure(t.Context(), sdk.Config{Upstream: upstream.Settings{MCP: settings}})
+		config := sdk.Config{Upstream: upstream.Settings{MCP: settings}}
+		if want == "the name of its header" {
+			config.Auth = []sdk.Credential{{Type: sdk.APIKey}}
+		}
+		err := mcp.New().Configure(t.Context(), config)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("got %v, want %q", err, want)
 		}

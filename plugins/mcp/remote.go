@@ -8,13 +8,14 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
-	"golang.org/x/net/http/httpguts"
 
+	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/upstream"
 )
 
@@ -33,24 +34,20 @@ type remote struct {
 	replyLimit int64
 }
 
-func newRemote(settings upstream.Settings, replyLimit int64) (*remote, error) {
-	config := settings.MCP
+func newRemote(app sdk.Config, replyLimit int64) (*remote, error) {
+	settings, config := app.Upstream, app.Upstream.MCP
+	unnamedKey := func(c sdk.Credential) bool { return c.Type == sdk.APIKey && c.Name == "" }
 	u, err := url.Parse(config.URL)
 	switch {
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 		// The URL is not quoted, as it may hold a key.
 		return nil, errors.New("mcp.url must be an http or https URL, such as https://mcp.example.com/mcp")
-	case config.Transport != "" && config.Transport != "http" && config.Transport != "sse":
-		return nil, fmt.Errorf("mcp.transport is %q; use http or sse, or leave it out to have it detected", config.Transport)
 	case len(config.Env) > 0 || config.Cwd != "":
 		return nil, errors.New("mcp.env and mcp.cwd are for a command; a server at a url takes mcp.headers and auth")
+	case slices.ContainsFunc(app.Auth, unnamedKey):
+		return nil, errors.New("an api_key for an MCP server needs the name of its header, such as name: X-API-Key")
 	}
 	r := &remote{url: u, kind: config.Transport, headers: headersIn(settings), replyLimit: replyLimit}
-	for name, value := range r.headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf("the header %q cannot be sent: a name has no spaces or colons, and a value no line breaks", name)
-		}
-	}
 	r.pool, err = settings.Transport()
 	return r, err
 }
