@@ -1,6 +1,7 @@
 package paging
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -99,13 +100,16 @@ func appendObjects(out []byte, objects []gjson.Result, depth int) []byte {
 // isPosition reports whether a field tells where a list goes on from, so that
 // of joined pages only the last one's is true.
 func isPosition(name string, v gjson.Result) bool {
-	if name == "links" || name == "link" {
-		// These are the items themselves in a list of links.
-		return !v.IsArray() || v.Get("0.rel").Exists()
-	}
-	if v.Type == gjson.JSON {
+	switch {
+	case v.IsArray():
+		return (name == "links" || name == "link") && v.Get(`#(rel=="next")`).Exists()
+	case v.IsObject():
 		return name == "next" || name == "nextpage" || name == "cursors"
+	default:
+		return positionName.MatchString(name)
 	}
-	words := [...]string{"next", "cursor", "more", "last", "marker", "continuation", "pagetoken", "after", "endofstream"}
-	return slices.ContainsFunc(words[:], func(word string) bool { return strings.Contains(name, word) })
 }
+
+// positionName leaves out names such as last_name and next_run, which are data.
+var positionName = regexp.MustCompile(`^(next|after|lastid|endofstream|hasmore|hasnext(page)?|islast(page)?|more(results|records|items.*)|` +
+	`.*(cursor|marker|continuationtoken|pagetoken|nextlink)|next.*(page|token|offset|start|position|key|url|uri|href))$`)

@@ -26,7 +26,7 @@ func interpret(result *sdk.Result, body []byte, header http.Header, kind media.K
 		return
 	}
 	contentType := header.Get("Content-Type")
-	if isContainer(body) && kind != media.Binary && bytes.IndexByte(body[:min(len(body), 512)], 0) < 0 && isUTF8(body, contentType) {
+	if kind == media.JSON && isContainer(body) && bytes.IndexByte(body[:min(len(body), 512)], 0) < 0 && isUTF8(body, contentType) {
 		result.Body = body
 		return
 	}

@@ -122,10 +122,24 @@ func (s *Sender) prepare(x *Exchange) http.Request {
 	}
 	r.Host = s.host
 	for name, values := range s.headers {
+		if name == "Cookie" {
+			values = []string{joinCookies(values[0], r.Header.Get(name))}
+		}
 		r.Header[name] = values
 	}
 	x.Credentials.Attach(&r)
 	return r
+}
+
+// joinCookies adds to the configured cookies those given under other names.
+func joinCookies(configured, given string) string {
+	taken := ";" + strings.ReplaceAll(configured, " ", "")
+	for cookie := range strings.SplitSeq(given, "; ") {
+		if name, _, ok := strings.Cut(cookie, "="); ok && !strings.Contains(taken, ";"+name+"=") {
+			configured += "; " + cookie
+		}
+	}
+	return configured
 }
 
 // An attempt is the outcome of sending a request once.
