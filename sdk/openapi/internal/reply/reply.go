@@ -31,9 +31,8 @@ type Reader struct {
 // pooledBuffer is the capacity above which a buffer is not worth keeping.
 const pooledBuffer = 4 << 20
 
-// Read consumes and closes the response to a request made with ctx.
+// Read consumes the response to a request made with ctx.
 func (r *Reader) Read(ctx context.Context, resp *http.Response, limit int64) (*sdk.Result, error) {
-	defer resp.Body.Close()
 	result := &sdk.Result{Status: resp.StatusCode, Headers: shownHeaders(resp.Header)}
 	if resp.ContentLength == 0 || resp.Request.Method == http.MethodHead ||
 		resp.StatusCode == http.StatusNoContent || resp.StatusCode == http.StatusNotModified {

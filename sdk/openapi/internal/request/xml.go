@@ -20,7 +20,8 @@ func (b *builder) xml(v gjson.Result) []byte {
 	root.Wrapped = true // A document has one root, even for an array.
 	if members := v.Map(); root.Name == "" && root.Properties == nil && len(members) == 1 {
 		// With no name from the spec, an object's only key is taken for the root.
-		for root.Name, v = range members {
+		for name, member := range members {
+			root.Name, v = name, member
 		}
 	}
 	w.node("root", v, &root)

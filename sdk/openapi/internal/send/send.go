@@ -166,6 +166,7 @@ func (s *Sender) attempt(ctx context.Context, x *Exchange, prepared *http.Reques
 	if err != nil {
 		return attempt{err: err, unsent: watch != nil && !watch.connected.Load()}
 	}
+	defer resp.Body.Close()
 	a := attempt{status: resp.StatusCode}
 	if isRedirect(a.status) {
 		a.location = resp.Header.Get("Location")
