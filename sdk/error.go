@@ -77,6 +77,31 @@ func Invalid(problems ...Problem) error {
 	return e
 }
 
+// JoinInvalid reports the bad arguments of several errors at once, leaving out
+// those that are nil. An error of another kind is returned as it is.
+func JoinInvalid(errs ...error) error {
+	var problems []Problem
+	for _, err := range errs {
+		if err == nil {
+			continue
+		}
+		e := AsError(err, CodeInvalidArgument)
+		if e.Code != CodeInvalidArgument {
+			return err
+		}
+		problems = append(problems, e.Faults()...)
+	}
+	return Invalid(problems...)
+}
+
+// Faults returns the error as bad arguments, be there one or several.
+func (e *Error) Faults() []Problem {
+	if e.Problems != nil {
+		return e.Problems
+	}
+	return []Problem{{e.Field, strings.TrimPrefix(e.Message, e.Field+": "), e.Hint, e.Suggestions}}
+}
+
 // AsError returns the [*Error] in err's chain, or else err's text under the
 // fallback code.
 func AsError(err error, fallback Code) *Error {

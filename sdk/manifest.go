@@ -91,6 +91,11 @@ const (
 	TypeExecute ActionType = "execute"
 )
 
+// ActionTypes lists the action types.
+func ActionTypes() []ActionType {
+	return []ActionType{TypeGet, TypeSearch, TypeAdd, TypeUpdate, TypeDelete, TypeExecute}
+}
+
 // Location is the part of an HTTP request that carries a value.
 type Location string
 

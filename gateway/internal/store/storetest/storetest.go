@@ -3,16 +3,10 @@
 package storetest
 
 import (
-	"context"
-	"crypto/rand"
-	"net/url"
-	"os"
-	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/test/postgres"
 )
 
 // Each runs test as a subtest on a fresh database of each engine.
@@ -26,8 +20,8 @@ func Each(t *testing.T, test func(t *testing.T, db *store.DB)) {
 func EachPlace(t *testing.T, test func(t *testing.T, stateDir, databaseURL string)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) { test(t, t.TempDir(), "") })
-	if integration {
-		t.Run("postgres", func(t *testing.T) { test(t, t.TempDir(), PostgresURL(t)) })
+	if postgres.Required {
+		t.Run("postgres", func(t *testing.T) { test(t, t.TempDir(), postgres.URL(t)) })
 	}
 }
 
@@ -44,31 +38,4 @@ func Open(t testing.TB, stateDir, databaseURL string) *store.DB {
 		}
 	})
 	return db
-}
-
-// PostgresURL returns the URL of a new, empty database that is dropped when the
-// test ends.
-func PostgresURL(t testing.TB) string {
-	t.Helper()
-	server := os.Getenv("PATCHBAY_TEST_POSTGRES")
-	fresh, err := url.Parse(server)
-	if server == "" || err != nil {
-		t.Fatal("PATCHBAY_TEST_POSTGRES must hold the URL of a PostgreSQL server; `. .ci/postgres` starts one")
-	}
-	run := func(statement string) {
-		ctx := context.WithoutCancel(t.Context())
-		conn, err := pgx.Connect(ctx, server)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = conn.Close(ctx) }()
-		if _, err := conn.Exec(ctx, statement); err != nil {
-			t.Fatal(err)
-		}
-	}
-	name := "patchbay_test_" + strings.ToLower(rand.Text())
-	run("CREATE DATABASE " + name)
-	t.Cleanup(func() { run("DROP DATABASE " + name + " WITH (FORCE)") })
-	fresh.Path = "/" + name
-	return fresh.String()
 }

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/patchbay-gateway/patchbay/gateway"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A checkReport is what check prints.
+type checkReport struct {
+	OK     bool          `json:"ok"`
+	Faults []sdk.Finding `json:"faults"`
+	Apps   []control.App `json:"apps"`
+}
+
+func (p *program) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "check [APP...]", Short: "Check the settings and the specs",
+		Long: "Check the settings, and load each app afresh. Each fault is printed with its file and line, and so is\n" +
+			"each operation that cannot be served. The command fails if a setting is wrong or an app does not load.",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			report, err := p.check(cmd.Context(), names)
+			if err != nil {
+				return err
+			}
+			if err := p.show(report, func() { p.printCheck(report) }); err != nil || report.OK {
+				return err
+			}
+			return errReported
+		},
+	}
+}
+
+func (p *program) check(ctx context.Context, names []string) (report checkReport, err error) {
+	w, err := workspace.Load(p.dir)
+	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
+		return checkReport{Faults: faults}, nil
+	}
+	if err != nil {
+		return report, err
+	}
+	for _, name := range names {
+		if w.AppNamed(name) == "" {
+			e := sdk.Errorf(sdk.CodeNotFound, "there is no app %q", name)
+			e.Suggestions = suggest.Near(name, slices.Values(w.AppNames()))
+			return report, e
+		}
+	}
+	if len(names) > 0 {
+		w = w.Only(names...)
+	}
+	if report.Apps, err = p.inspect(ctx, w); err != nil {
+		return report, err
+	}
+	report.OK = !slices.ContainsFunc(report.Apps, func(app control.App) bool { return app.Error != "" || len(app.Mistakes) > 0 })
+	return report, nil
+}
+
+func (p *program) inspect(ctx context.Context, w *workspace.Workspace) ([]control.App, error) {
+	config, err := p.config()
+	if err != nil {
+		return nil, err
+	}
+	var done atomic.Int64
+	defer p.whileWaiting(ctx, func(context.Context) string {
+		return fmt.Sprintf("Loading apps: %d of %d", done.Load(), len(w.Apps))
+	})()
+	return gateway.Inspect(ctx, config, w, func(n int) { done.Store(int64(n)) })
+}
+
+func (p *program) printCheck(report checkReport) {
+	for _, fault := range report.Faults {
+		p.printf("%s", fault)
+	}
+	for _, app := range report.Apps {
+		p.printReport(app)
+	}
+	switch {
+	case len(report.Faults) > 0:
+		p.advise("\nFix %s, then check again.", count(len(report.Faults), "fault"))
+	case len(report.Apps) == 0:
+		p.advise("The settings are fine, and there are no apps yet. Add one: %s", p.command("add", "FILE"))
+	case report.OK:
+		p.advise("\nAll is well: %s. Next: %s", summary(report.Apps), p.command("connect", "claude-code"))
+	default:
+		p.advise("\nChecked %s. Fix the errors above, then check again.", summary(report.Apps))
+	}
+}
+
+// printReport prints an app's import report.
+func (p *program) printReport(app control.App) {
+	if app.Error != "" {
+		p.printf("%s: does not load\n  error: %s", app.Name, strings.ReplaceAll(app.Error, "\n", "\n    "))
+		return
+	}
+	heading := app.Name + ": " + count(app.Actions, "action")
+	if len(app.Skipped) > 0 {
+		heading += fmt.Sprintf(", %d skipped", len(app.Skipped))
+	}
+	if len(app.Servers) > 0 {
+		heading += ", at " + app.Servers[0]
+	}
+	p.printf("%s", heading)
+	for _, part := range []struct {
+		label    string
+		findings []sdk.Finding
+	}{{"error", app.Mistakes}, {"skipped", app.Skipped}, {"warning", app.Warnings}} {
+		for _, finding := range part.findings {
+			p.printf("  %s: %s", part.label, finding)
+		}
+	}
+	if len(app.Needs) > 0 {
+		p.printf("  needs a credential: under apps.%s in %s, add  auth: %s", app.Name, workspace.SettingsFile, authExample(app))
+	}
+}
+
+// authExample spells the auth setting for the scheme that the app uses most,
+// with any that must go with it.
+func authExample(app control.App) string {
+	var entries []string
+	for i, scheme := range app.Needs {
+		if i > 0 && !slices.Contains(app.Needs[0].With, scheme.Scheme) {
+			continue
+		}
+		variable := func(suffix string) string { return `"${` + workspace.VariableName(app.Name, suffix) + `}"` }
+		switch scheme.Type {
+		case string(sdk.Basic):
+			entries = append(entries, fmt.Sprintf("{type: basic, username: %s, password: %s}", variable("user"), variable("password")))
+		case string(sdk.APIKey):
+			entries = append(entries, fmt.Sprintf("{type: api_key, name: %s, in: %s, value: %s}", scheme.Name, scheme.In, variable(scheme.Name)))
+		default:
+			entries = append(entries, fmt.Sprintf("{type: bearer, token: %s}", variable("token")))
+		}
+	}
+	if entries = slices.Compact(entries); len(entries) == 1 {
+		return entries[0]
+	}
+	return "[" + strings.Join(entries, ", ") + "]"
+}

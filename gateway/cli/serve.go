@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/patchbay-gateway/patchbay/gateway"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+const defaultListen = "127.0.0.1:7330"
+
+func (p *program) serveCommand() *cobra.Command {
+	var (
+		listen, agent, mode string
+		stdio               bool
+		level               slog.Level
+	)
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Serve MCP over HTTP, or over stdio", Args: arguments(0, 0),
+		Long: "Serve MCP over HTTP, or to the one client that started the command with --stdio.\n" +
+			"Any number of these can share a workspace. With --json, the log is JSON.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options := &slog.HandlerOptions{Level: level}
+			if p.log = slog.New(slog.NewTextHandler(p.err, options)); p.json {
+				p.log = slog.New(slog.NewJSONHandler(p.err, options))
+			}
+			// A client or a log reader that leaves must not end the process before
+			// it has finished the calls of others.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			if !stdio {
+				if cmd.Flags().Changed("agent") || cmd.Flags().Changed("mode") {
+					return errors.New("--agent and --mode go with --stdio; over HTTP the URL says both: /agent/NAME/mcp or /mcp/NAME/mcp")
+				}
+				return p.serveHTTP(cmd.Context(), listen)
+			}
+			p.out = p.err // the real one carries the protocol
+			if err := checkMode(mode); err != nil {
+				return err
+			}
+			return p.withNode(func(node *gateway.Node) error {
+				return node.ServeStdio(cmd.Context(), os.Stdin, os.Stdout, agent, mcpserver.Mode(mode))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&listen, "listen", defaultListen, "the `HOST:PORT` to listen on")
+	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve one client over standard input and output")
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	cmd.MarkFlagsMutuallyExclusive("listen", "stdio")
+	agentFlag(cmd, &agent)
+	modeFlag(cmd, &mode)
+	return cmd
+}
+
+func modeFlag(cmd *cobra.Command, mode *string) {
+	cmd.Flags().StringVar(mode, "mode", string(mcpserver.AgentMode), "agent for every tool, or mcp for only those that find and run actions")
+	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions(
+		[]string{string(mcpserver.AgentMode), string(mcpserver.MCPMode)}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func checkMode(mode string) error {
+	if m := mcpserver.Mode(mode); m != mcpserver.AgentMode && m != mcpserver.MCPMode {
+		return fmt.Errorf("--mode is agent or mcp, not %q", mode)
+	}
+	return nil
+}
+
+func (p *program) serveHTTP(ctx context.Context, address string) error {
+	w, err := workspace.Load(p.dir)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w\nChoose another address with --listen HOST:PORT", err)
+	}
+	defer listener.Close()
+	host, _, _ := net.SplitHostPort(address)
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	p.front = &gateway.Front{Address: net.JoinHostPort(host, port), AdminKey: w.Getenv(gateway.AdminKeyVariable)}
+
+	return p.withNode(func(node *gateway.Node) error {
+		if err := node.TryOwn(); err != nil {
+			return err
+		}
+		url := p.front.URL()
+		_ = p.show(map[string]string{"url": url + "/mcp"}, func() { p.printf("Patchbay serves %s at %s/mcp", w.Dir, url) })
+		go p.announce(ctx, node)
+		return node.Serve(ctx, listener)
+	})
+}
+
+// announce says what was loaded, and what to do next.
+func (p *program) announce(ctx context.Context, node *gateway.Node) {
+	status, err := control.GetStatus.Call(ctx, node.Transport(), control.StatusRequest{Wait: true})
+	if err != nil {
+		return
+	}
+	if len(status.Apps)+status.Loading == 0 {
+		p.advise("There are no apps yet. Drop a spec into %s/, or run: %s", workspace.SpecsDir, p.command("add", "FILE"))
+		return
+	}
+	p.advise("Ready with %s.", summary(status.Apps))
+	p.advise("Connect a client: %s   (or claude-desktop, cursor, vscode)", p.command("connect", "claude-code"))
+}

@@ -1,0 +1,84 @@
+// Package agent defines agents: what an AI client is told, and which apps,
+// actions and tools it gets.
+package agent
+
+import (
+	"slices"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
+)
+
+// DefaultName is the agent at /mcp. Unless it is configured, it has every app.
+const DefaultName = "default"
+
+// An Agent is one definition, at one version. It is not changed once in use.
+type Agent struct {
+	Name         string `json:"name,omitempty"`
+	Description  string `json:"description,omitempty"`
+	Instructions string `json:"instructions,omitempty"`
+	// Apps are the names or patterns of its apps. Nil means every app.
+	Apps []string `json:"apps,omitzero"`
+	// Actions narrows an app to the ids or patterns listed for it.
+	Actions map[string][]string `json:"actions,omitempty"`
+	// ReadOnly denies every action that is not a read, and every tool that writes.
+	ReadOnly bool `json:"read_only,omitzero"`
+	// Tools switches tools off by name.
+	Tools  map[string]bool `json:"tools,omitempty"`
+	Policy []Rule          `json:"policy,omitempty"`
+}
+
+// Effect is what policy decides about a call.
+type Effect string
+
+// The effects. Approve holds the call until a person has approved it.
+const (
+	Allow   Effect = "allow"
+	Deny    Effect = "deny"
+	Approve Effect = "approve"
+)
+
+// A Rule decides the calls that it matches. An unset field matches everything.
+type Rule struct {
+	Groups  []string `json:"groups,omitempty"`
+	App     string   `json:"app,omitempty"`
+	Actions []string `json:"actions,omitempty"`
+	Effect  Effect   `json:"effect"`
+}
+
+// HasApp reports whether an app is one of the agent's.
+func (a *Agent) HasApp(app *catalog.App) bool {
+	return a.Apps == nil || slices.ContainsFunc(a.Apps, func(pattern string) bool { return glob.Name(pattern, app.Name) })
+}
+
+// HasAction reports whether an action of one of the agent's apps is chosen.
+func (a *Agent) HasAction(action *catalog.Action) bool {
+	for app, chosen := range a.Actions {
+		if glob.Name(app, action.App.Name) && !slices.ContainsFunc(chosen, action.Matches) {
+			return false
+		}
+	}
+	return true
+}
+
+// HasTool reports whether a tool is switched on.
+func (a *Agent) HasTool(name string) bool {
+	on, set := a.Tools[name]
+	return on || !set
+}
+
+// Decide applies the first rule that matches a call by a member of the groups.
+// With none, the call is allowed.
+func (a *Agent) Decide(groups []string, action *catalog.Action) Effect {
+	if a.ReadOnly && !action.ReadOnly {
+		return Deny
+	}
+	for _, rule := range a.Policy {
+		if (rule.App == "" || glob.Name(rule.App, action.App.Name)) &&
+			(rule.Actions == nil || slices.ContainsFunc(rule.Actions, action.Matches)) &&
+			(rule.Groups == nil || slices.ContainsFunc(rule.Groups, func(g string) bool { return slices.Contains(groups, g) })) {
+			return rule.Effect
+		}
+	}
+	return Allow
+}

@@ -1,0 +1,76 @@
+// Package control is what the command line asks of the process that owns a
+// workspace, over its socket.
+package control
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// An Op is a request of type In, which the owner answers with an Out.
+type Op[In, Out any] string
+
+// Handle serves the op.
+func (op Op[In, Out]) Handle(mux *http.ServeMux, answer func(context.Context, In) (Out, error)) {
+	mux.HandleFunc("POST /control/"+string(op), func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		var out any
+		err := json.UnmarshalRead(r.Body, &in, lenient())
+		if err == nil {
+			out, err = answer(r.Context(), in)
+		}
+		if err != nil {
+			Refuse(w, err)
+			return
+		}
+		_ = json.MarshalWrite(w, out, lenient())
+	})
+}
+
+// Call asks the owner that the transport reaches.
+func (op Op[In, Out]) Call(ctx context.Context, owner http.RoundTripper, in In) (out Out, err error) {
+	body, err := json.Marshal(in, lenient())
+	if err != nil {
+		return out, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://owner/control/"+string(op), bytes.NewReader(body))
+	if err != nil {
+		return out, err
+	}
+	response, err := owner.RoundTrip(request)
+	if err != nil {
+		return out, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return out, Refusal(response)
+	}
+	return out, json.UnmarshalRead(response.Body, &out, lenient())
+}
+
+// Refuse answers a peer with an error.
+func Refuse(w http.ResponseWriter, err error) {
+	w.WriteHeader(http.StatusUnprocessableEntity)
+	_ = json.MarshalWrite(w, sdk.AsError(err, sdk.CodeUnavailable), lenient())
+}
+
+// Refusal reads the error that [Refuse] wrote.
+func Refusal(response *http.Response) error {
+	refusal := new(sdk.Error)
+	if err := json.UnmarshalRead(response.Body, refusal, lenient()); err != nil {
+		return fmt.Errorf("the process that serves this workspace answered %s; if it is another release, end it", response.Status)
+	}
+	return refusal
+}
+
+// lenient lets upstreams' JSON through as they wrote it.
+func lenient() json.Options {
+	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}

@@ -1,0 +1,101 @@
+package control
+
+import (
+	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// The ops. Each acts for the operator.
+const (
+	GetStatus Op[StatusRequest, Status]           = "status"
+	Search    Op[SearchRequest, SearchAnswer]     = "search"
+	List      Op[ListRequest, []discovery.Action] = "list"
+	Run       Op[RunRequest, RunAnswer]           = "run"
+)
+
+// A StatusRequest asks how the workspace is being served.
+type StatusRequest struct {
+	// Wait holds the answer until the apps present at the start have loaded.
+	Wait bool `json:"wait"`
+}
+
+// Status is how the workspace is being served.
+type Status struct {
+	Apps []App `json:"apps"`
+	// Loading counts the apps that are not in Apps yet.
+	Loading int `json:"loading,omitzero"`
+	// SettingsFault says why the settings on disk are not the ones in force.
+	SettingsFault    string `json:"settings_fault,omitempty"`
+	EmbeddingPending int    `json:"embedding_pending"`
+}
+
+// State is whether an app can be called.
+type State string
+
+// The states. A stale app serves its last good version.
+const (
+	Ready  State = "ready"
+	Stale  State = "stale"
+	Broken State = "broken"
+)
+
+// An App is an app as its operator sees it.
+type App struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Title   string `json:"title,omitempty"`
+	State   State  `json:"state"`
+	Error   string `json:"error,omitempty"`
+	Actions int    `json:"actions"`
+	// PID is its plugin's, if that is running.
+	PID     int      `json:"pid,omitzero"`
+	Servers []string `json:"servers,omitempty"`
+	// Files are those that its description was made from.
+	Files []string `json:"-"`
+	// Needs lists the credentials that the app accepts, if none is configured.
+	Needs []sdk.AuthScheme `json:"needs,omitempty"`
+
+	// Mistakes are settings that have no effect. Skipped and Warnings are the
+	// import report.
+	Mistakes []sdk.Finding `json:"mistakes,omitempty"`
+	Skipped  []sdk.Finding `json:"skipped,omitempty"`
+	Warnings []sdk.Finding `json:"warnings,omitempty"`
+}
+
+// A SearchRequest searches as an agent's clients would.
+type SearchRequest struct {
+	Agent   string          `json:"agent"`
+	Query   discovery.Query `json:"query"`
+	Explain bool            `json:"explain"`
+}
+
+// A SearchAnswer has actions, or else says that none fits.
+type SearchAnswer struct {
+	Actions []discovery.Action `json:"actions"`
+	NoMatch *discovery.NoMatch `json:"no_match"`
+}
+
+// A ListRequest asks for the summaries of an app's actions, or for one in full.
+type ListRequest struct {
+	Agent  string `json:"agent"`
+	App    string `json:"app"`
+	Action string `json:"action"`
+}
+
+// A RunRequest runs an action. Its result is not cut to the result limit.
+type RunRequest struct {
+	Agent      string   `json:"agent"`
+	App        string   `json:"app"`
+	Action     string   `json:"action"`
+	Arguments  sdk.JSON `json:"arguments"`
+	Projection string   `json:"projection"`
+	Markdown   bool     `json:"markdown"`
+}
+
+// A RunAnswer is the reply that run_action would give, and its parts.
+type RunAnswer struct {
+	Reply    sdk.JSON    `json:"reply"`
+	Markdown string      `json:"markdown"`
+	Media    []sdk.Media `json:"media"`
+	Err      *sdk.Error  `json:"error"`
+}

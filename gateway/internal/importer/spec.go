@@ -1,0 +1,173 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+// A spec is one import of an OpenAPI description.
+type spec struct {
+	Options
+	workspace *workspace.Workspace
+	// path is the file or folder, and origin the URL that it was fetched from.
+	path   string
+	origin *url.URL
+}
+
+func (s *spec) add(ctx context.Context) (name string, notes []string, err error) {
+	report, err := s.try(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	if name, err = s.name(report); err != nil {
+		return "", nil, err
+	}
+	settings, err := s.settings(report)
+	if err != nil {
+		return "", nil, err
+	}
+	existing := s.workspace.AppNamed(name)
+	old := s.workspace.Apps[existing]
+	if existing != "" {
+		name = existing
+	}
+	// An entry that was written ahead of its spec is waiting for this.
+	if old.Kind() != workspace.OpenAPI || old.Spec != "" && !s.Replace {
+		return "", nil, fmt.Errorf("there is already an app %q; choose another --name, or pass --replace to update its spec", name)
+	}
+
+	root, err := s.install(name, report.Files, old.Spec)
+	if err != nil {
+		return "", nil, err
+	}
+	notes = []string{"Saved " + root + "."}
+	if len(settings) > 0 && old.BaseURL == "" {
+		if err := workspace.AddApp(s.workspace.Dir, name, settings...); err != nil {
+			notes = append(notes, err.Error())
+		}
+	}
+	return name, notes, nil
+}
+
+// try loads the spec where it is.
+func (s *spec) try(ctx context.Context) (control.App, error) {
+	trial := s.workspace.Only()
+	app := workspace.App{Name: "new", Timeout: time.Minute}
+	app.Spec, app.BaseURL = s.path, s.BaseURL
+	trial.Apps[app.Name] = app
+	reports, err := s.Inspect(ctx, trial)
+	if err != nil {
+		return control.App{}, err
+	}
+	if reports[0].Error != "" {
+		return control.App{}, fmt.Errorf("%s\nNothing was added", reports[0].Error)
+	}
+	return reports[0], nil
+}
+
+var (
+	genericName = regexp.MustCompile(`^((open-?api|swagger|api|docs?|spec|specs|specification|index|schema|rest|json|yaml|v?\d+)-?)*$`)
+	titleFiller = regexp.MustCompile(`-((open-?api|rest|web|http|api|apis|v?\d+)(-|$))+.*`)
+)
+
+// name prefers the file's name, unless it says nothing, as openapi.yaml does.
+func (s *spec) name(report control.App) (string, error) {
+	if s.Name != "" {
+		if strings.ContainsAny(s.Name, `/\*`) || strings.ContainsAny(s.Name[:1], "._#~") {
+			return "", errors.New(`--name starts with a letter or a digit, and has no "/" or "*"`)
+		}
+		return s.Name, nil
+	}
+	name, _ := workspace.SpecName(filepath.Base(s.path))
+	if name = slug(name); genericName.MatchString(name) {
+		name = titleFiller.ReplaceAllString(slug(report.Title), "")
+	}
+	if name == "" {
+		return "", errors.New("the spec has no title to name the app by; give it one with --name")
+	}
+	return name, nil
+}
+
+// settings gives the app a base_url if one was asked for, or if the spec's server
+// is relative to where it was fetched from.
+func (s *spec) settings(report control.App) ([]workspace.Setting, error) {
+	base := s.BaseURL
+	if base == "" && s.origin != nil {
+		server, err := url.Parse(cmp.Or(append(report.Servers, "/")...))
+		if err == nil && !server.IsAbs() {
+			resolved := s.origin.ResolveReference(server)
+			resolved.User, resolved.RawQuery = nil, ""
+			base = strings.TrimRight(resolved.String(), "/")
+		}
+	}
+	if base == "" {
+		return nil, nil
+	}
+	if u, err := url.Parse(base); err != nil || u.Host == "" || u.User != nil || !strings.HasPrefix(u.Scheme, "http") {
+		return nil, errors.New("--base-url is a URL that starts with http:// or https://, without a password")
+	}
+	return []workspace.Setting{{Key: "base_url", Value: literal(base)}}, nil
+}
+
+// install copies the spec's files into specs/, in place of the old ones, and
+// returns their path in the workspace.
+func (s *spec) install(name string, files []string, old string) (string, error) {
+	specs := filepath.Join(s.workspace.Dir, workspace.SpecsDir)
+	if old != "" && filepath.Dir(old) != specs {
+		return "", fmt.Errorf("the spec of %s is at %s, outside %s/; replace it there", name, old, workspace.SpecsDir)
+	}
+	if err := os.MkdirAll(specs, 0o755); err != nil {
+		return "", err
+	}
+	// The copy is put together out of the gateway's sight, and then moved in.
+	staging, err := os.MkdirTemp(specs, ".add-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(staging)
+
+	base, staged := s.path, filepath.Join(staging, "new")
+	if info, err := os.Stat(s.path); err == nil && !info.IsDir() && len(files) > 1 {
+		base = filepath.Dir(s.path)
+	} else if len(files) == 1 {
+		_, ending := workspace.SpecName(files[0])
+		base, name = files[0], name+cmp.Or(strings.ToLower(ending), ".yaml")
+	}
+	for _, file := range files {
+		relative, err := filepath.Rel(base, file)
+		if err != nil {
+			return "", err
+		}
+		if err := copyFile(file, filepath.Join(staged, relative)); err != nil {
+			return "", err
+		}
+	}
+	if old != "" {
+		if err := os.Rename(old, filepath.Join(staging, "old")); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return "", err
+		}
+	}
+	return filepath.Join(workspace.SpecsDir, name), os.Rename(staged, filepath.Join(specs, name))
+}
+
+func copyFile(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(to, data, 0o644))
+}
+
+// literal keeps a text from being read as a variable.
+func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }

@@ -1,0 +1,260 @@
+// Package invoke is the one call path. Every run of an action, whoever asks for
+// it, goes through [Invoker.Run], so a rule added here holds everywhere.
+package invoke
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/http"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/audit"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/result"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/search"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/shape"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// An Invoker runs actions. Set its fields before the first call.
+type Invoker struct {
+	Catalog     *catalog.Catalog
+	Credentials *credential.Source
+	Audit       *audit.Log
+	Results     *result.Store
+	Search      *search.Engine
+	// Observer may be nil.
+	Observer Observer
+	// Settings returns the settings in force.
+	Settings func() *workspace.Workspace
+
+	limits limiters
+}
+
+// A Request asks for one run of an action.
+type Request struct {
+	// Tool is the way in, for the audit record.
+	Tool        string
+	App, Action string
+	// Arguments is the flat context, without operationId.
+	Arguments sdk.JSON
+	Shape
+	// ReadOnly refuses an action that is not a read.
+	ReadOnly bool
+	Intent   sdk.Intent
+	// Problems are bad arguments of the tool itself. They fail the request, and
+	// are reported together with the action's.
+	Problems []sdk.Problem
+
+	// parent is the call from whose plugin this one comes.
+	parent *call
+}
+
+// Shape says how to present a result.
+type Shape struct {
+	// Projection is a JMESPath expression, or empty.
+	Projection string
+	Markdown   bool
+	// Whole lifts the result limit, for a caller that is not a model.
+	Whole bool
+}
+
+// A call is a request on its way along the path.
+type call struct {
+	*Invoker
+	Request
+	actor    *access.Actor
+	settings *workspace.Workspace
+	record   audit.Record
+
+	action     *catalog.Action
+	plan       sdk.JSON
+	arguments  signature.Arguments
+	projection *shape.Projection
+	secrets    credential.Secrets
+}
+
+// Run runs an action as an actor. A failure is in the reply.
+func (i *Invoker) Run(ctx context.Context, actor *access.Actor, request Request) *Reply {
+	c := &call{Invoker: i, Request: request, actor: actor, settings: i.Settings()}
+	ctx = c.open(ctx)
+	reply, err := c.run(ctx)
+	if err != nil {
+		reply = &Reply{Err: c.secrets.Error(failure(err))}
+	}
+	c.close(ctx, reply)
+	return reply
+}
+
+func (c *call) run(ctx context.Context) (*Reply, error) {
+	if err := c.limits.admit(c.actor.Caller, c.settings.Limits.CallsPerMinute); err != nil {
+		return nil, err
+	}
+	if err := c.find(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.permit(); err != nil {
+		return nil, err
+	}
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	if err := c.authorize(); err != nil {
+		return nil, err
+	}
+	result, err := c.send(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.shape(ctx, result), nil
+}
+
+// find looks the action up among those that the actor has.
+func (c *call) find(ctx context.Context) error {
+	if c.App == "" || c.Action == "" {
+		if err := sdk.Invalid(c.Problems...); err != nil {
+			return err
+		}
+	}
+	snapshot, err := c.Catalog.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	app, err := c.actor.App(snapshot, c.App)
+	if err != nil {
+		return err
+	}
+	c.record.App = app.Name
+	if c.action, err = c.actor.Action(app, c.Action); err != nil {
+		return err
+	}
+	c.record.Action, c.record.ReadOnly = c.action.ID, c.action.ReadOnly
+	return nil
+}
+
+// permit refuses what policy denies. It comes before the arguments are checked,
+// since their faults would describe the action.
+func (c *call) permit() error {
+	switch {
+	case c.actor.Agent.ReadOnly && !c.action.ReadOnly:
+		return sdk.Errorf(sdk.CodePermissionDenied, "the agent %s is read-only, and %s changes data", c.actor.Agent.Name, c.action.ID)
+	case c.actor.Effect(c.action) == agent.Deny:
+		return sdk.Errorf(sdk.CodePermissionDenied, "the policy of the agent %s denies %s", c.actor.Agent.Name, c.action.ID)
+	case c.ReadOnly && !c.action.ReadOnly:
+		return sdk.Errorf(sdk.CodePermissionDenied, "%s is not a read", c.action.ID).WithHint("call it with run_action")
+	}
+	return nil
+}
+
+// check binds the arguments and compiles the projection, so that a typo cannot
+// fail a call whose write has landed.
+func (c *call) check() error {
+	detail, err := c.action.Detail()
+	if err != nil {
+		return err
+	}
+	c.plan = detail.Plan
+	var badArguments, badProjection error
+	c.arguments, badArguments = detail.Signature.Bind(c.Arguments)
+	if c.Projection != "" {
+		c.projection, badProjection = shape.Compile(c.Projection)
+	}
+	return sdk.JoinInvalid(sdk.Invalid(c.Problems...), badArguments, badProjection)
+}
+
+// authorize stops a call that policy holds for a person.
+func (c *call) authorize() error {
+	if c.actor.Effect(c.action) == agent.Approve {
+		return sdk.Errorf(sdk.CodeApprovalRequired, "the policy of the agent %s holds %s for a person's approval; nothing was sent",
+			c.actor.Agent.Name, c.action.ID)
+	}
+	return nil
+}
+
+// send hands the call to the app's plugin, with its credentials and a deadline.
+func (c *call) send(ctx context.Context) (*sdk.Result, error) {
+	app := c.action.App
+	if !c.parent.isIn(app) { // a call that waited for its own caller's turn would wait for ever
+		leave, err := c.limits.enter(ctx, app)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
+	ctx, cancel := context.WithTimeout(ctx, app.Settings.Timeout)
+	defer cancel()
+
+	credentials, err := c.Credentials.For(ctx, app.Settings, c.actor.User)
+	if err != nil {
+		return nil, err
+	}
+	c.secrets = credential.SecretsOf(app.Settings, credentials)
+	if !c.action.ReadOnly {
+		if err := c.begin(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result, err := app.Plugin.Call(ctx, &sdk.Call{
+		ID: c.record.ID, Action: c.action.Origin, Plan: c.plan, ReadOnly: c.action.ReadOnly,
+		Params: c.arguments.Params, Input: c.arguments.Input, Pages: c.arguments.Pages,
+		Caller: sdk.Caller{User: c.actor.User, Groups: c.actor.Groups, Agent: c.actor.Agent.Name},
+		Intent: c.Intent, Credentials: credentials, Host: (*host)(c),
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.secrets.Result(result)
+	return result, nil
+}
+
+// shape turns a result into the reply that was asked for, within the size limit.
+func (c *call) shape(ctx context.Context, result *sdk.Result) *Reply {
+	reply := &Reply{Status: result.Status, Content: result.Body, Headers: result.Headers, Media: result.Media, Meta: result.Meta}
+	switch {
+	case result.Status >= http.StatusBadRequest:
+		reply.Err = upstreamError(c.action.App, result.Status)
+	case c.projection != nil:
+		projected, err := c.projection.Apply(result.Body)
+		if err == nil {
+			reply.Content = projected
+			break
+		}
+		// Only the data could show this fault. A write has landed by now, so it
+		// must not look as if it failed.
+		if reply.ProjectionErr = failure(err); c.action.ReadOnly {
+			reply.Err, reply.ProjectionErr = reply.ProjectionErr, nil
+			c.store(ctx, c.actor, reply, outlineBytes)
+		}
+	}
+	limit := c.settings.Limits.ResultBytes
+	if c.Whole {
+		limit = math.MaxInt
+	}
+	c.fit(ctx, c.actor, reply, c.Markdown, limit)
+	return reply
+}
+
+func upstreamError(app *catalog.App, status int) *sdk.Error {
+	err := sdk.Errorf(sdk.CodeUpstreamError, "%s answered %d %s", app.Name, status, http.StatusText(status))
+	switch {
+	case status == http.StatusUnauthorized && len(app.Settings.Auth) == 0:
+		return err.WithHint("the app has no credential; the operator sets apps.%s.auth in %s", app.Name, workspace.SettingsFile)
+	case status == http.StatusUnauthorized:
+		return err.WithHint("the service refused the app's credential; the operator can check apps.%s.auth", app.Name)
+	}
+	return err
+}
+
+// failure gives any error a code. One that has none stopped the call before it
+// was sent.
+func failure(err error) *sdk.Error {
+	if _, coded := errors.AsType[*sdk.Error](err); !coded && errors.Is(err, context.DeadlineExceeded) {
+		return sdk.Errorf(sdk.CodeTimeout, "the time ran out before the call was sent")
+	}
+	return sdk.AsError(err, sdk.CodeUnavailable)
+}

@@ -1,0 +1,86 @@
+package invoke
+
+import (
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A Reply is the answer to a [Request].
+type Reply struct {
+	// Status is 0 if the app gave no answer.
+	Status int
+	// Content is nil if the app gave no answer, or if it was Stored.
+	Content sdk.JSON
+	// Markdown is Content as text, if that was asked for.
+	Markdown string
+	Stored   *Stored
+	Headers  map[string]string
+	Media    []sdk.Media
+	Meta     sdk.JSON
+
+	// Err is set if the call failed.
+	Err *sdk.Error
+	// ProjectionErr says why the Content of a successful write is not projected.
+	ProjectionErr *sdk.Error
+}
+
+// Stored stands in for content that is over the size limit.
+type Stored struct {
+	Truncated bool `json:"truncated"`
+	// ID is for read_result. It is empty if the content could not be stored.
+	ID         string   `json:"result_id,omitempty"`
+	TotalBytes int      `json:"total_bytes"`
+	Preview    sdk.JSON `json:"preview"`
+	Outline    sdk.JSON `json:"outline"`
+	Hint       string   `json:"hint,omitempty"`
+}
+
+// AppendJSON appends the reply in the form that callers read. The content is
+// copied as it is: scanning it again would be most of a large call's cost.
+func (r *Reply) AppendJSON(out []byte) []byte {
+	if r.Status == 0 {
+		return append(appendField(out, `{"error":`, r.Err), '}')
+	}
+	out = strconv.AppendInt(append(out, `{"status_code":`...), int64(r.Status), 10)
+	switch {
+	case r.Stored != nil:
+		fields := appendField(nil, "", r.Stored)
+		out = append(append(out, ','), fields[1:len(fields)-1]...)
+	case r.Markdown != "":
+		out = appendField(out, `,"response_content":`, r.Markdown)
+	default:
+		out = append(append(out, `,"response_content":`...), r.Content...)
+	}
+	if len(r.Headers) > 0 {
+		out = appendField(out, `,"headers":`, r.Headers)
+	}
+	if r.ProjectionErr != nil {
+		out = appendField(out, `,"projection_error":`, r.ProjectionErr)
+	}
+	if r.Err != nil {
+		out = appendField(out, `,"error":`, r.Err)
+	}
+	return append(out, '}')
+}
+
+// size is about how many bytes the reply's content takes.
+func (r *Reply) size() int {
+	switch {
+	case r.Stored != nil:
+		return stubBytes + len(r.Stored.Preview) + len(r.Stored.Outline)
+	case r.Markdown != "":
+		return len(r.Markdown)
+	default:
+		return len(r.Content)
+	}
+}
+
+func appendField(out []byte, prefix string, value any) []byte {
+	// With these options, the plain data that replies hold always encodes.
+	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return append(append(out, prefix...), encoded...)
+}

@@ -1,0 +1,29 @@
+package invoke
+
+import (
+	"context"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// ReadResource reads a resource from an app that the actor has.
+func (i *Invoker) ReadResource(ctx context.Context, actor *access.Actor, app *catalog.App, uri string) ([]sdk.Resource, error) {
+	ctx, cancel := context.WithTimeout(ctx, app.Settings.Timeout)
+	defer cancel()
+	credentials, err := i.Credentials.For(ctx, app.Settings, actor.User)
+	if err != nil {
+		return nil, err
+	}
+	secrets := credential.SecretsOf(app.Settings, credentials)
+	resources, err := app.Plugin.ReadResource(ctx, uri, credentials)
+	if err != nil {
+		return nil, secrets.Error(failure(err))
+	}
+	for n := range resources {
+		resources[n].Text = secrets.Text(resources[n].Text)
+	}
+	return resources, nil
+}

@@ -1,0 +1,89 @@
+package invoke
+
+import (
+	"context"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/shape"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// previewBytes is what a stored result may show of itself, and outlineBytes
+	// what it shows when the point is only to fix a projection.
+	previewBytes = 6 << 10
+	outlineBytes = 1 << 10
+	// stubBytes is about what the rest of a [Stored] takes.
+	stubBytes    = 160
+	storeTimeout = 30 * time.Second
+)
+
+// fit presents a reply's content within a limit, and stores what is over it.
+func (i *Invoker) fit(ctx context.Context, actor *access.Actor, reply *Reply, markdown bool, limit int) {
+	if reply.Stored != nil {
+		return
+	}
+	if len(reply.Content) > limit {
+		i.store(ctx, actor, reply, min(previewBytes, limit/2))
+	} else if markdown && reply.Err == nil {
+		if reply.Markdown = shape.Markdown(reply.Content); len(reply.Markdown) > limit {
+			i.store(ctx, actor, reply, min(previewBytes, limit/2))
+		}
+	}
+}
+
+// store replaces a reply's content by a preview of at most budget bytes, and an
+// id by which the actor can read the rest.
+func (i *Invoker) store(ctx context.Context, actor *access.Actor, reply *Reply, budget int) {
+	// The call has happened, so its result is kept even if the caller has left.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	stored := &Stored{Truncated: true, TotalBytes: len(reply.Content)}
+	stored.Preview, stored.Outline = shape.Preview(reply.Content, budget)
+	var err error
+	if stored.ID, err = i.Results.Put(ctx, owner(actor), reply.Content); err != nil {
+		stored.Hint = "the rest could not be stored: " + err.Error()
+	} else if budget >= outlineBytes {
+		stored.Hint = "call read_result with a response_projection or an offset"
+	}
+	reply.Stored, reply.Content, reply.Markdown = stored, nil, ""
+}
+
+// owner is whom a stored result belongs to. It includes the agent, since the
+// same person's other agents may not have the app.
+func owner(actor *access.Actor) string { return actor.Agent.Name + "/" + actor.User }
+
+// A Page is part of a stored result.
+type Page struct {
+	Content    sdk.JSON `json:"response_content"`
+	NextOffset int      `json:"next_offset,omitzero"`
+}
+
+// ReadResult projects a stored result and returns the page at an offset.
+func (i *Invoker) ReadResult(ctx context.Context, actor *access.Actor, id, expression string, offset int) (Page, error) {
+	content, err := i.Results.Get(ctx, owner(actor), id)
+	if err != nil {
+		return Page{}, err
+	}
+	if expression != "" {
+		projection, err := shape.Compile(expression)
+		if err != nil {
+			return Page{}, err
+		}
+		if content, err = projection.Apply(content); err != nil {
+			return Page{}, err
+		}
+	}
+	var page Page
+	page.Content, page.NextOffset, err = shape.Page(content, offset, i.Settings().Limits.ResultBytes-stubBytes)
+	return page, err
+}
+
+// shrink makes the preview and the outline fit a smaller budget.
+func (s *Stored) shrink(budget int) {
+	s.Preview, _ = shape.Preview(s.Preview, budget)
+	if len(s.Preview)+len(s.Outline) > budget {
+		s.Outline, _ = shape.Preview(s.Outline, budget-len(s.Preview))
+	}
+}

@@ -1,0 +1,96 @@
+package mcpserver
+
+import (
+	"context"
+	"maps"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// relist makes the actions that a snapshot lists into tools of their own. The
+// library tells clients when that changes anything.
+func (s *Server) relist(snapshot *catalog.Snapshot) {
+	old, listed := *s.listed.Load(), map[string]*catalog.Action{}
+	var added []server.ServerTool
+	for _, app := range snapshot.Apps {
+		for _, action := range app.Listed {
+			if s.builtIn[action.Tool] != nil || listed[action.Tool] != nil {
+				s.Log.Warn("an action is not listed as a tool, because the name is taken; rename it under actions",
+					"app", app.Name, "action", action.ID, "tool", action.Tool)
+				continue
+			}
+			listed[action.Tool] = action
+			if was := old[action.Tool]; was != nil && was.App.Name == app.Name && was.App.Version == app.Version && was.ID == action.ID {
+				continue
+			}
+			if t, err := s.listedTool(action); err != nil {
+				s.Log.Warn("an action is not listed as a tool", "app", app.Name, "action", action.ID, "error", err)
+			} else {
+				added = append(added, t)
+			}
+		}
+	}
+	s.listed.Store(&listed)
+
+	var removed []string
+	for name := range maps.Keys(old) {
+		if listed[name] == nil {
+			removed = append(removed, name)
+		}
+	}
+	if len(removed) > 0 {
+		s.core.DeleteTools(removed...)
+	}
+	if len(added) > 0 {
+		s.core.AddTools(added...)
+	}
+}
+
+func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
+	detail, err := action.Detail()
+	if err != nil {
+		return server.ServerTool{}, err
+	}
+	t := mcp.NewToolWithRawSchema(action.Tool, detail.Text(), []byte(detail.Signature.InputSchema()))
+	t.Annotations = annotations(action.ReadOnly, !action.ReadOnly && action.Type != sdk.TypeAdd, true)
+	t.Meta = metaOf(detail.Meta)
+
+	app, id, hasWidget := action.App.Name, action.ID, widgetOf(detail.Meta) != ""
+	return server.ServerTool{Tool: t, Handler: handler(func(ctx context.Context, c *toolCall) (*answer, error) {
+		reply := s.Invoker.Run(ctx, c.actor, invoke.Request{Tool: c.name, App: app, Action: id, Arguments: c.arguments})
+		a := answerOf(reply)
+		a.meta = reply.Meta
+		if hasWidget && reply.Content.Kind() == '{' {
+			a.structured = reply.Content
+		}
+		return a, nil
+	})}, nil
+}
+
+// widgetOf returns the address of the widget that a tool's _meta names, if any.
+func widgetOf(meta sdk.JSON) string {
+	if uri := gjson.GetBytes(meta, "ui.resourceUri"); uri.Exists() {
+		return uri.Str
+	}
+	return gjson.GetBytes(meta, "ui/resourceUri").Str
+}
+
+// widgets maps the widgets of the listed tools that an exchange has to their apps.
+func (s *Server) widgets(x *exchange) map[string]*catalog.App {
+	widgets := map[string]*catalog.App{}
+	for name, action := range *s.listed.Load() {
+		if !s.offers(x, name) {
+			continue
+		}
+		if detail, err := action.Detail(); err == nil && widgetOf(detail.Meta) != "" {
+			widgets[widgetOf(detail.Meta)] = action.App
+		}
+	}
+	return widgets
+}

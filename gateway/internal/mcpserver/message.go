@@ -1,0 +1,49 @@
+package mcpserver
+
+import (
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+func methodOf(message []byte) mcp.MCPMethod {
+	return mcp.MCPMethod(gjson.GetBytes(message, "method").Str)
+}
+
+// Repeatable reports whether a request is sure to change nothing, so that it may
+// be sent again when its answer was lost.
+func Repeatable(request []byte) bool {
+	if methodOf(request) != mcp.MethodToolsCall {
+		return true
+	}
+	// An app's own tool may have any name, so only these few are trusted.
+	switch gjson.GetBytes(request, "params.name").Str {
+	case "search_actions", "list_actions", "list_available_apps", "get_instructions", "read_action", "read_result":
+		return true
+	}
+	return false
+}
+
+// FailureResponse answers a request that never reached its handler. The request
+// may be cut short, or nil.
+func FailureResponse(request []byte, err *sdk.Error) []byte {
+	response := map[string]any{"jsonrpc": mcp.JSONRPC_VERSION, "id": nil}
+	if id := sdk.JSON(gjson.GetBytes(request, "id").Raw); id.IsValid() {
+		response["id"] = id
+	}
+	if methodOf(request) == mcp.MethodToolsCall && response["id"] != nil {
+		response["result"] = map[string]any{
+			"resultType": mcp.ResultTypeComplete, "isError": true,
+			"content": []any{map[string]string{"type": "text", "text": string(ErrorBody(err))}},
+		}
+	} else {
+		response["error"] = map[string]any{"code": mcp.INVALID_REQUEST, "message": string(err.Code) + ": " + err.Message, "data": err}
+	}
+	return mustEncode(response)
+}
+
+func tooLarge(limit int64) *sdk.Error {
+	return sdk.Errorf(sdk.CodeTooLarge, "the request is over limits.request_bytes (%d)", limit).
+		WithHint("send less, or ask the operator to raise the limit")
+}

@@ -1,5 +1,0 @@
-//go:build integration
-
-package storetest
-
-const integration = true

@@ -1,0 +1,154 @@
+package workspace
+
+import (
+	"encoding/hex"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// MaxMessageBytes is the most that limits may allow through the plugin wire.
+const MaxMessageBytes = 128 << 20
+
+// check records what is wrong with settings that decoded. An app that an unset
+// variable disables is incomplete, so it is checked once the variable is set.
+func (s *Settings) check(file *yamlfile.File, disabled map[string]*sdk.Finding) {
+	at := file.At()
+	if s.Database != "" {
+		at.Key("database").URL(s.Database, "postgres", "postgresql")
+	}
+	if s.PublicURL != "" {
+		at.Key("public_url").URL(s.PublicURL, "http", "https")
+		s.PublicURL = strings.TrimRight(s.PublicURL, "/")
+	}
+	for _, origin := range s.AllowedOrigins {
+		at.Key("allowed_origins").URL(origin, "http", "https")
+	}
+	limits := at.Key("limits")
+	limits.Key("result_bytes").Range(int64(s.Limits.ResultBytes), 1024, 1<<40)
+	limits.Key("upstream_bytes").Range(s.Limits.UpstreamBytes, 1, MaxMessageBytes)
+	limits.Key("request_bytes").Range(s.Limits.RequestBytes, 1024, MaxMessageBytes)
+	limits.Key("calls_per_minute").Range(int64(s.Limits.CallsPerMinute), 0, 1<<40)
+	at.Key("audit", "retention_days").Range(int64(s.Audit.RetentionDays), 0, 36500)
+	if e := s.Search.Embeddings; e != nil {
+		at.Key("search", "embeddings", "base_url").URL(e.BaseURL, "http", "https")
+		at.Key("search", "embeddings").Require("model", e.Model)
+	}
+	if s.OIDC != nil {
+		s.OIDC.check(at.Key("oidc"))
+	}
+	s.Telemetry.check(at.Key("telemetry"))
+	s.Workflows.check(at.Key("workflows"))
+	for name, provider := range s.Providers {
+		provider.check(at.Key("providers", name))
+	}
+
+	spelt := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
+		if other, ok := spelt[strings.ToLower(name)]; ok {
+			at.Key("apps", name).Faultf("app names ignore letter case, so this is %q again", other)
+		}
+		spelt[strings.ToLower(name)] = name
+		if strings.TrimSpace(name) == "" || strings.ContainsAny(name, "/*") {
+			at.Key("apps", name).Faultf(`an app's name is not empty and has no "/" or "*"`)
+		}
+		if app := s.Apps[name]; disabled[name] == nil {
+			app.check(at.Key("apps", name))
+		}
+	}
+}
+
+func (a *App) check(at yamlfile.Place) {
+	if a.MCP != nil {
+		a.checkMCP(at)
+	}
+	if a.BaseURL != "" {
+		at.Key("base_url").URL(a.BaseURL, "http", "https")
+		if u, err := url.Parse(a.BaseURL); err == nil && u.User != nil {
+			at.Key("base_url").Faultf("move the user and password to auth: {type: basic, username: ..., password: ...}")
+		}
+	}
+	if a.Proxy != "" {
+		at.Key("proxy").URL(a.Proxy, "http", "https", "socks5", "socks5h")
+	}
+	if a.Webhook != nil {
+		at.Key("webhook", "url").URL(a.Webhook.URL, "http", "https")
+		at.Key("webhook").Require("secret", a.Webhook.Secret)
+	}
+	if a.TLS != nil && (a.TLS.Cert == "") != (a.TLS.Key == "") {
+		at.Key("tls").Faultf("a client certificate needs both cert and key")
+	}
+	if sum, err := hex.DecodeString(a.SHA256); a.SHA256 != "" && (err != nil || len(sum) != 32) {
+		at.Key("sha256").Faultf("expected the 64 hex digits that sha256sum prints")
+	}
+	if a.Plugin == "" && (a.SHA256 != "" || a.Custom != nil) {
+		at.Faultf("sha256 and settings belong to an app that has a plugin")
+	}
+	if a.Timeout < 0 || a.Timeout > 24*time.Hour {
+		at.Key("timeout").Faultf("expected a duration of up to 24h")
+	}
+	if a.Retries != nil {
+		at.Key("retries").Range(int64(*a.Retries), 0, 10)
+	}
+	at.Key("concurrency").Range(int64(a.Concurrency), 0, 4096)
+	at.Key("calls_per_minute").Range(int64(a.CallsPerMinute), 0, 1<<40)
+	checkHeaders(at.Key("headers"), a.Headers)
+
+	for i, auth := range a.Auth {
+		place := at.Key("auth")
+		if len(a.Auth) > 1 {
+			place = place.Key(strconv.Itoa(i))
+		}
+		auth.check(place)
+	}
+	for id, o := range a.Actions {
+		place := at.Key("actions", id)
+		if o.Type != "" {
+			yamlfile.OneOf(place.Key("action_type"), o.Type, sdk.ActionTypes()...)
+		}
+		if o.Rating != 0 {
+			place.Key("rating").Range(int64(o.Rating), 1, 10)
+		}
+		if o.Name != "" && strings.Contains(id, "*") {
+			place.Key("name").Faultf("a new name fits one action, not a pattern")
+		}
+	}
+}
+
+func (a *App) checkMCP(at yamlfile.Place) {
+	if a.Plugin != "" || a.Spec != "" {
+		at.Faultf("an app is served by one of spec, mcp and plugin")
+	}
+	if a.BaseURL != "" || a.Webhook != nil || len(a.Overlays) > 0 {
+		at.Faultf("base_url, webhook and overlays do not apply to an MCP server; its address is mcp.url")
+	}
+	at = at.Key("mcp")
+	switch m := a.MCP; {
+	case (m.URL == "") == (len(m.Command) == 0):
+		at.Faultf("give either command or url")
+	case m.URL != "":
+		at.Key("url").URL(m.URL, "http", "https")
+		checkHeaders(at.Key("headers"), m.Headers)
+		if m.Transport != "" {
+			yamlfile.OneOf(at.Key("transport"), m.Transport, "http", "sse")
+		}
+	case len(m.Command) == 1 && strings.Contains(m.Command[0], " ") && !strings.Contains(strings.Fields(m.Command[0] + " x")[0], "/"):
+		at.Key("command").Faultf("no shell reads this, so list its words: [%s]", strings.Join(strings.Fields(m.Command[0]), ", "))
+	}
+}
+
+func checkHeaders(at yamlfile.Place, headers map[string]string) {
+	for name, value := range headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			at.Key(name).Faultf("not a valid HTTP header; look for a space in its name or a line break in its value")
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/renameio/v2"
+	"go.yaml.in/yaml/v3"
+)
+
+// A Setting is a key of an app's entry, and its value.
+type Setting struct {
+	Key   string
+	Value any
+}
+
+// AddApp writes an entry for an app that has none into the settings. It inserts
+// text, so the operator's comments and layout stay as they are.
+func AddApp(dir, name string, settings ...Setting) error {
+	data, err := readSettings(dir)
+	if err != nil {
+		return err
+	}
+	lines := strings.SplitAfter(strings.TrimRight(string(data), "\r\n")+"\n", "\n")
+	at, indent, ok := placeForApp(data)
+	if at == 0 {
+		lines = append(lines, "apps:\n")
+		at = len(lines)
+	}
+	// JSON is YAML, and keeps any text as text.
+	key, _ := yaml.Marshal(name)
+	entry := indent + strings.TrimSpace(string(key)) + ":\n"
+	for _, setting := range settings {
+		value, err := json.Marshal(setting.Value, json.Deterministic(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
+		if err != nil {
+			return err
+		}
+		entry += fmt.Sprintf("%s%s%s: %s\n", indent, indent, setting.Key, value)
+	}
+	edited := []byte(strings.TrimLeft(strings.Join(slices.Insert(lines, at, entry), ""), "\n"))
+	if !ok || yaml.Unmarshal(edited, new(any)) != nil {
+		return fmt.Errorf("%s cannot be edited safely; add this under apps yourself:\n%s", SettingsFile, entry)
+	}
+	return replaceFile(filepath.Join(dir, SettingsFile), edited, 0o644)
+}
+
+// placeForApp finds the line of the apps key, or 0, and its entries' indentation.
+func placeForApp(settings []byte) (line int, indent string, ok bool) {
+	indent = "  "
+	var root yaml.Node
+	if yaml.Unmarshal(settings, &root) != nil {
+		return 0, indent, false
+	}
+	if len(root.Content) == 0 {
+		return 0, indent, true
+	}
+	for pair := range slices.Chunk(root.Content[0].Content, 2) {
+		if key, apps := pair[0], pair[1]; key.Value == "apps" {
+			if len(apps.Content) > 0 && apps.Style != yaml.FlowStyle {
+				indent = strings.Repeat(" ", apps.Content[0].Column-1)
+			}
+			return key.Line, indent, true
+		}
+	}
+	return 0, indent, true
+}
+
+// AddVariable appends a variable to .env, and keeps that file out of version control.
+func AddVariable(dir, name, value string) error {
+	quote := `"`
+	if strings.Contains(value, quote) {
+		quote = "'"
+	}
+	if strings.ContainsAny(value, quote+"\r\n") {
+		return fmt.Errorf("%s cannot hold the value of %s; set it in the environment", EnvFile, name)
+	}
+	if err := IgnoreSecrets(dir); err != nil {
+		return err
+	}
+	return appendLine(filepath.Join(dir, EnvFile), name+"="+quote+value+quote, 0o600)
+}
+
+// IgnoreSecrets makes git ignore .env and the state folder.
+func IgnoreSecrets(dir string) error {
+	path := filepath.Join(dir, ".gitignore")
+	return errors.Join(appendLine(path, EnvFile, 0o644), appendLine(path, StateDir+"/", 0o644))
+}
+
+// appendLine adds a line to a file that does not have it.
+func appendLine(path, line string, mode fs.FileMode) error {
+	text, err := ReadText(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for have := range strings.Lines(text) {
+		if strings.TrimSpace(have) == line {
+			return nil
+		}
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return replaceFile(path, []byte(text+line+"\n"), mode)
+}
+
+// replaceFile writes a file atomically, through a symlink and with its permissions.
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)))
+}

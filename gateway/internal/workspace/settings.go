@@ -1,0 +1,149 @@
+package workspace
+
+import (
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/embedding"
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/upstream"
+)
+
+// Settings is patchbay.yaml.
+type Settings struct {
+	// Database is a PostgreSQL URL. The default is SQLite in the state folder.
+	Database string `json:"database"`
+	// PublicURL is the base of every link and OAuth redirect, and an allowed Host.
+	PublicURL string `json:"public_url"`
+	// AllowedHosts are further names by which clients reach the gateway.
+	AllowedHosts []string `json:"allowed_hosts"`
+	// AllowedOrigins are web pages, besides local ones, that may call it.
+	AllowedOrigins []string `json:"allowed_origins"`
+
+	Limits    Limits              `json:"limits"`
+	Audit     Audit               `json:"audit"`
+	Search    Search              `json:"search"`
+	OIDC      *OIDC               `json:"oidc"`
+	Telemetry Telemetry           `json:"telemetry"`
+	Workflows Workflows           `json:"workflows"`
+	Providers map[string]Provider `json:"providers"`
+	Apps      map[string]App      `json:"apps"`
+}
+
+// Limits bound what one caller or one upstream can make the gateway hold.
+type Limits struct {
+	// ResultBytes is the size above which a result is stored and previewed.
+	ResultBytes int `json:"result_bytes"`
+	// UpstreamBytes is the size above which an upstream's reply is refused.
+	UpstreamBytes int64 `json:"upstream_bytes"`
+	// RequestBytes is the size above which a client's message is refused.
+	RequestBytes int64 `json:"request_bytes"`
+	// CallsPerMinute is per caller; 0 turns it off.
+	CallsPerMinute int `json:"calls_per_minute"`
+}
+
+// Audit says what the audit log keeps.
+type Audit struct {
+	// RetentionDays is how long records are kept; 0 keeps them for ever.
+	RetentionDays int `json:"retention_days"`
+	// Payloads also records each call's arguments and result.
+	Payloads bool `json:"payloads"`
+}
+
+// Search says where embeddings come from.
+type Search struct {
+	// Model is the name of a local model, which is used once it has been pulled.
+	Model string `json:"model"`
+	// Embeddings is used instead, if it is set.
+	Embeddings *Embeddings `json:"embeddings"`
+}
+
+// Embeddings is an OpenAI-compatible embeddings endpoint.
+type Embeddings struct {
+	BaseURL string `json:"base_url"`
+	APIKey  string `json:"api_key"`
+	Model   string `json:"model"`
+}
+
+// An App is an entry under apps, or a file in specs/ that has none.
+type App struct {
+	upstream.Settings
+
+	// Plugin is the path of an integrator's connector, and SHA256 the checksum
+	// that it must have.
+	Plugin string `json:"plugin"`
+	SHA256 string `json:"sha256"`
+	// Custom is handed to that connector as it is.
+	Custom sdk.JSON `json:"settings"`
+
+	// Auth is one credential, or a list of them.
+	Auth []Auth `json:"auth"`
+	// Timeout bounds one call, with its retries and pages.
+	Timeout time.Duration `json:"timeout"`
+	// Concurrency bounds the calls in flight; more wait their turn.
+	Concurrency int `json:"concurrency"`
+	// CallsPerMinute paces calls from all callers together; 0 turns it off.
+	CallsPerMinute int `json:"calls_per_minute"`
+
+	// ListTools names actions to list as tools of their own.
+	ListTools []string `json:"list_tools"`
+	// Pin fixes arguments of every action that has them.
+	Pin map[string]sdk.JSON `json:"pin"`
+	// Actions changes what the app says about its actions. A key is an
+	// operationId, in which * matches any text.
+	Actions map[string]Override `json:"actions"`
+
+	// Name is the app's name, as the operator spelt it.
+	Name string `json:"-"`
+	// Fault says why the app cannot be loaded, such as an unset variable.
+	Fault *sdk.Finding `json:"-"`
+	// Lines locates the entries of ListTools, Pin and Actions, by key and name.
+	Lines map[[2]string]int `json:"-"`
+}
+
+// An Override replaces what was derived for an action. Unset fields change nothing.
+type Override struct {
+	Hide           *bool               `json:"hide"`
+	Name           string              `json:"name"`
+	Description    string              `json:"description"`
+	Type           sdk.ActionType      `json:"action_type"`
+	Resource       string              `json:"resource"`
+	RequiredInputs []string            `json:"required_inputs"`
+	Rating         int                 `json:"rating"`
+	ReadOnly       *bool               `json:"read_only"`
+	Pin            map[string]sdk.JSON `json:"pin"`
+}
+
+const (
+	defaultTimeout     = 30 * time.Second
+	defaultConcurrency = 32
+)
+
+func defaults() Settings {
+	return Settings{
+		Limits: Limits{ResultBytes: 64 << 10, UpstreamBytes: 32 << 20, RequestBytes: 16 << 20, CallsPerMinute: 6000},
+		Audit:  Audit{RetentionDays: 90},
+		Search: Search{Model: embedding.DefaultModel},
+	}
+}
+
+// Kind is the plugin that serves an app.
+type Kind string
+
+// The kinds of app. The first two name a plugin that ships with the gateway.
+const (
+	OpenAPI Kind = "openapi"
+	MCP     Kind = "mcp"
+	Plugin  Kind = "plugin"
+)
+
+// Kind tells which plugin serves the app.
+func (a *App) Kind() Kind {
+	switch {
+	case a.Plugin != "":
+		return Plugin
+	case a.MCP != nil:
+		return MCP
+	default:
+		return OpenAPI
+	}
+}

@@ -1,0 +1,109 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// variables holds the contents of .env.
+type variables map[string]string
+
+func (v variables) get(name string) string { return cmp.Or(os.Getenv(name), v[name]) }
+
+// The dotenv libraries expand "$" or cut at "#" inside a value, which changes a
+// password without a word, and they quote the offending line in their errors.
+// Here a value is literal: bare up to " #", or in quotes.
+var assignment = regexp.MustCompile(
+	`^(?:export\s+)?([A-Za-z_][\w.]*)\s*=\s*(?:"([^"]*)"|'([^']*)'|(|[^"'\s#].*?))(?:\s+#.*)?$`)
+
+func readVariables(dir string) (variables, error) {
+	text, err := ReadText(filepath.Join(dir, EnvFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	values := variables{}
+	var faults yamlfile.Faults
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.TrimSpace(line)
+		if m := assignment.FindStringSubmatch(line); m != nil {
+			values[m[1]] = m[2] + m[3] + m[4]
+		} else if line != "" && line[0] != '#' {
+			faults = append(faults, sdk.Finding{File: EnvFile, Line: i + 1,
+				Message: `expected NAME=value on one line; quote a value that starts with "#" or a quote`})
+		}
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	return values, nil
+}
+
+// ReadText reads a file that a person saved: UTF-8, or UTF-16 with its mark.
+func ReadText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	return text, err
+}
+
+var notInVariable = regexp.MustCompile(`^[^A-Z]+|[^A-Z0-9]+`)
+
+// VariableName proposes a name for one of an app's variables.
+func VariableName(app, purpose string) string {
+	clean := func(text string) string {
+		return strings.Trim(notInVariable.ReplaceAllString(strings.ToUpper(text), "_"), "_")
+	}
+	return clean(app + "_" + strings.TrimPrefix(clean(purpose), clean(app)+"_"))
+}
+
+// reference matches ${NAME} and ${NAME:-default}; "$${" is a literal "${".
+var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][\w.]*)(:-[^}]*)?\}`)
+
+type unsetVariable struct {
+	name string
+	path []string
+	line int
+}
+
+func (u unsetVariable) advice() string {
+	return fmt.Sprintf("%s is not set; add %s=... to %s or to the environment", u.name, u.name, EnvFile)
+}
+
+// expander replaces references, and notes those that have no value.
+func (v variables) expander(unset *[]unsetVariable) yamlfile.Expander {
+	return func(path []string, line int, text string) (string, bool) {
+		before := len(*unset)
+		text = reference.ReplaceAllStringFunc(text, func(match string) string {
+			m := reference.FindStringSubmatch(match)
+			name, fallback := m[1], m[2]
+			switch value := v.get(name); {
+			case name == "":
+				return "${"
+			case value != "":
+				return value
+			case fallback == "":
+				*unset = append(*unset, unsetVariable{name, path, line})
+			}
+			return strings.TrimPrefix(fallback, ":-")
+		})
+		return text, len(*unset) == before
+	}
+}

@@ -1,0 +1,196 @@
+// Package workspace reads the folder that an operator keeps: its settings, its
+// variables and the specs dropped into it.
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// The names inside a workspace.
+const (
+	SettingsFile = "patchbay.yaml"
+	EnvFile      = ".env"
+	SpecsDir     = "specs"
+	StateDir     = ".patchbay"
+)
+
+// A Workspace is the folder as it was at one moment. It is not changed afterwards.
+type Workspace struct {
+	// Dir is absolute.
+	Dir string
+	// Settings has an entry under Apps for every app, with defaults filled in
+	// and paths made absolute.
+	Settings
+
+	variables variables
+}
+
+// Load reads the workspace in dir. Faults in its files come back together, as
+// [yamlfile.Faults]. A fault that concerns one app alone is in [App.Fault] instead.
+func Load(dir string) (*Workspace, error) {
+	dir, err := Locate(dir)
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{Dir: dir, Settings: defaults()}
+	if w.variables, err = readVariables(dir); err != nil {
+		return nil, err
+	}
+	data, err := readSettings(dir)
+	if err != nil {
+		return nil, err
+	}
+
+	var unset []unsetVariable
+	file := yamlfile.Decode(SettingsFile, data, &w.Settings, w.variables.expander(&unset))
+	disabled := map[string]*sdk.Finding{}
+	for _, u := range unset {
+		if len(u.path) < 2 || u.path[0] != "apps" {
+			file.Faultf(u.path, "%s", u.advice())
+		} else if disabled[u.path[1]] == nil {
+			disabled[u.path[1]] = &sdk.Finding{File: SettingsFile, Line: u.line, Message: u.advice()}
+		}
+	}
+	w.check(file, disabled)
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	if err := w.addSpecs(); err != nil {
+		return nil, err
+	}
+	for name, app := range w.Apps {
+		app.Name, app.Fault = name, cmp.Or(disabled[name], app.Fault)
+		w.complete(&app, file)
+		w.Apps[name] = app
+	}
+	return w, nil
+}
+
+// Locate returns the absolute path of a workspace folder, which must exist.
+func Locate(dir string) (string, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder; create a workspace there with: patchbay init --dir %s", dir, dir)
+	}
+	return abs, nil
+}
+
+// State returns the state folder of the workspace in dir, and creates it if need be.
+func State(dir string) (string, error) {
+	state := filepath.Join(dir, StateDir)
+	if err := os.MkdirAll(state, 0o700); err != nil {
+		return "", fmt.Errorf("the workspace must be writable: %w", err)
+	}
+	// The folder holds keys, so it keeps itself out of version control.
+	ignore := filepath.Join(state, ".gitignore")
+	if _, err := os.Stat(ignore); err == nil {
+		return state, nil
+	}
+	return state, errors.Join(os.Chmod(state, 0o700), os.WriteFile(ignore, []byte("*\n"), 0o600))
+}
+
+// ModelsDir is where pulled embedding models are kept.
+func (w *Workspace) ModelsDir() string { return filepath.Join(w.Dir, StateDir, "models") }
+
+// Getenv returns a variable from the environment, or else from .env.
+func (w *Workspace) Getenv(name string) string { return w.variables.get(name) }
+
+// AppNames returns the names of all apps, sorted.
+func (w *Workspace) AppNames() []string { return slices.Sorted(maps.Keys(w.Apps)) }
+
+func readSettings(dir string) ([]byte, error) {
+	text, err := ReadText(filepath.Join(dir, SettingsFile))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return []byte(text), err
+	}
+	// Starting without the settings that the operator wrote would drop their
+	// restrictions in silence.
+	if _, err := os.Stat(filepath.Join(dir, "patchbay.yml")); err == nil {
+		return nil, yamlfile.Faults{{File: "patchbay.yml", Message: "rename this file to " + SettingsFile}}
+	}
+	return nil, nil
+}
+
+func (w *Workspace) complete(app *App, file *yamlfile.File) {
+	app.Timeout = cmp.Or(app.Timeout, defaultTimeout)
+	app.Concurrency = cmp.Or(app.Concurrency, defaultConcurrency)
+
+	paths := []*string{&app.Spec, &app.Plugin}
+	for i := range app.Overlays {
+		paths = append(paths, &app.Overlays[i])
+	}
+	for i, allowed := range app.AllowRefs {
+		if !strings.Contains(allowed, "://") {
+			paths = append(paths, &app.AllowRefs[i])
+		}
+	}
+	if app.TLS != nil {
+		paths = append(paths, &app.TLS.CA, &app.TLS.Cert, &app.TLS.Key)
+	}
+	if app.MCP != nil {
+		paths = append(paths, &app.MCP.Cwd)
+	}
+	for _, path := range paths {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(w.Dir, *path)
+		}
+	}
+
+	if app.Kind() == OpenAPI && app.Spec == "" && app.Fault == nil {
+		app.Fault = &sdk.Finding{File: SettingsFile, Line: file.Line("apps", app.Name), Message: fmt.Sprintf(
+			"nothing serves this app; add %s/%s.yaml (or .json), or set spec, mcp or plugin", SpecsDir, app.Name)}
+	}
+	app.Lines = map[[2]string]int{}
+	for i, id := range app.ListTools {
+		app.Lines[[2]string{"list_tools", id}] = file.Line("apps", app.Name, "list_tools", strconv.Itoa(i))
+	}
+	for name := range app.Pin {
+		app.Lines[[2]string{"pin", name}] = file.Line("apps", app.Name, "pin", name)
+	}
+	for id := range app.Actions {
+		app.Lines[[2]string{"actions", id}] = file.Line("apps", app.Name, "actions", id)
+	}
+}
+
+// Stamp changes whenever [Load] could give another result.
+func Stamp(dir string) watch.Stamp {
+	return watch.Files(filepath.Join(dir, SettingsFile), filepath.Join(dir, EnvFile)) ^ watch.Entries(filepath.Join(dir, SpecsDir))
+}
+
+// AppNamed returns the name of the app that is called name in any letter case, or "".
+func (w *Workspace) AppNamed(name string) string {
+	for have := range w.Apps {
+		if strings.EqualFold(have, name) {
+			return have
+		}
+	}
+	return ""
+}
+
+// Only returns a copy of the workspace with just the named apps.
+func (w *Workspace) Only(names ...string) *Workspace {
+	only := *w
+	only.Apps = map[string]App{}
+	for _, name := range names {
+		if name = w.AppNamed(name); name != "" {
+			only.Apps[name] = w.Apps[name]
+		}
+	}
+	return &only
+}

@@ -1,0 +1,86 @@
+package gateway
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/loader"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/supervisor"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+func (g *Gateway) status(ctx context.Context, in control.StatusRequest) (control.Status, error) {
+	if in.Wait {
+		for _, done := range []<-chan struct{}{g.loader.Ready(), g.modelLoaded} {
+			select {
+			case <-done:
+			case <-ctx.Done():
+				return control.Status{}, ctx.Err()
+			}
+		}
+	}
+	status := control.Status{Apps: report(g.catalog.Peek()), EmbeddingPending: g.search.Pending()}
+	status.Loading = max(0, len(g.workspace.Load().Apps)-len(status.Apps))
+	if fault := g.settingsFault.Load(); fault != nil && *fault != nil {
+		status.SettingsFault = (*fault).Error()
+	}
+	return status, nil
+}
+
+// Inspect loads a workspace's apps afresh and reports on them. It leaves the
+// workspace, and any gateway that serves it, as they are. Progress is told how
+// many apps are done.
+func Inspect(ctx context.Context, config Config, w *workspace.Workspace, progress func(done int)) ([]control.App, error) {
+	cache, err := os.MkdirTemp("", "patchbay-check-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(cache)
+	plugins := supervisor.New(config.Log, pluginIdle)
+	defer plugins.Close()
+
+	credentials, release, err := inspectionCredentials(ctx, config, w)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	apps := catalog.New()
+	apps.Watch(func(snapshot *catalog.Snapshot) { progress(len(snapshot.Apps)) })
+	l, err := loader.Start(loader.Config{
+		Catalog: apps, Supervisor: plugins, Credentials: credentials,
+		PluginDir: config.PluginDir, CacheDir: cache, Log: config.Log,
+	}, w)
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	err = l.Settle(ctx)
+	return report(apps.Peek()), err
+}
+
+func report(snapshot *catalog.Snapshot) []control.App {
+	apps := make([]control.App, len(snapshot.Apps))
+	for i, app := range snapshot.Apps {
+		r := control.App{
+			Name: app.Name, Kind: string(app.Settings.Kind()), Title: app.About.Title, State: control.Broken,
+			Error: app.Fault, Actions: len(app.Actions), Servers: app.About.Servers, Files: slices.Sorted(maps.Keys(app.About.Sources)),
+			Mistakes: app.Mistakes, Skipped: app.About.Skipped, Warnings: app.About.Warnings,
+		}
+		if app.Plugin != nil {
+			r.State, r.PID = control.Ready, app.Plugin.PID()
+			if app.Fault != "" {
+				r.State = control.Stale
+			}
+		}
+		if len(app.Settings.Auth) == 0 {
+			r.Needs = app.About.Auth
+		}
+		apps[i] = r
+	}
+	return apps
+}

@@ -1,0 +1,9 @@
+//go:build corpus
+
+// Package corpus runs Patchbay over real specs that are not part of the
+// repository: make corpus DATA=DIR.
+package corpus
+
+import "flag"
+
+var data = flag.String("data", "", "folder that holds specs/, specs-original/ and oas-examples/")

@@ -1,0 +1,71 @@
+// Package harness drives the real binaries for end-to-end tests: workspaces on
+// disk, the command line, and MCP clients over HTTP and stdio.
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	"github.com/gofrs/flock"
+)
+
+// binVariable passes the folder of the binaries from [Main] to the tests.
+const binVariable = "PATCHBAY_TEST_BIN"
+
+// Main builds the binaries, with the race detector if the tests have it, and
+// runs the tests. Call it from TestMain.
+func Main(m *testing.M) {
+	dir, err := Build()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(dir)
+	m.Run()
+}
+
+// Build puts the gateway, its plugins and the test plugin in a new folder, which
+// [Bin] then uses and the caller removes.
+func Build() (dir string, err error) {
+	// Test packages share one output folder, so that only the first one links.
+	shared, args := filepath.Join(Root(), "bin", "test"), []string{"build"}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		shared, args = shared+"-race", append(args, "-race")
+	}
+	if err := os.MkdirAll(shared, 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(shared + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	build := exec.Command("go", append(args, "-o", shared, "./cmd/...", "./test/testplugin")...)
+	build.Dir = Root()
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build: %w\n%s", err, output)
+	}
+	// Each gets copies, since another build touches the files even if it leaves
+	// them alone, and a gateway reloads an app whose plugin has changed.
+	if dir, err = os.MkdirTemp("", "patchbay-bin-"); err != nil {
+		return "", err
+	}
+	return dir, errors.Join(os.CopyFS(dir, os.DirFS(shared)), os.Setenv(binVariable, dir))
+}
+
+// Bin returns the path of a binary: "patchbay", "testplugin" and so on.
+func Bin(name string) string { return filepath.Join(os.Getenv(binVariable), name) }
+
+// Root returns the path of the repository, or of a file in it.
+func Root(path ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, path...)...)
+}
