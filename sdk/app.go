@@ -1,0 +1,142 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
+)
+
+// An App is a [Connector] made of typed Go functions. Add them with [Handle], then
+// pass it to [Serve].
+type App struct {
+	manifest  Manifest
+	handlers  map[string]func(context.Context, *Call) (*Result, error)
+	configure []func(context.Context, Config) error
+	faults    []error
+}
+
+// NewApp returns an app with no actions. Search reads its title and description.
+func NewApp(title, description string) *App {
+	return &App{
+		manifest: Manifest{Title: title, Description: description},
+		handlers: map[string]func(context.Context, *Call) (*Result, error){},
+	}
+}
+
+// Handle adds an action to an app.
+//
+// Unless the action has them, its Input and Output schemas are derived from In
+// and Out. A field is named by its json tag, is required unless that says
+// omitempty or omitzero, and is described by its jsonschema tag. In is struct{}
+// for an action with no arguments. Out is *[Result] for one that sets its own
+// status, headers or media.
+func Handle[In, Out any](app *App, action Action, handler func(context.Context, *Call, In) (Out, error)) {
+	in, out := reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	if action.Input == nil && in != reflect.TypeFor[struct{}]() {
+		var err error
+		if action.Input, err = schemaOf(in); err != nil {
+			app.faults = append(app.faults, fmt.Errorf("action %q needs an Input schema, as none can be derived: %w", action.ID, err))
+		}
+	}
+	if action.Output == nil && out != reflect.TypeFor[*Result]() {
+		// An output schema is optional, so a type that has none is no fault.
+		action.Output, _ = schemaOf(out)
+	}
+	app.manifest.Actions = append(app.manifest.Actions, action)
+	app.handlers[action.ID] = func(ctx context.Context, call *Call) (*Result, error) {
+		var input In
+		if call.Input != nil {
+			if err := json.Unmarshal(call.Input, &input, wire.Lenient()); err != nil {
+				return nil, Invalid(decodingProblem(err, "input"))
+			}
+		}
+		output, err := handler(ctx, call, input)
+		if err != nil {
+			return nil, err
+		}
+		if result, ok := any(output).(*Result); ok {
+			return result, nil
+		}
+		body, err := json.Marshal(output, wire.Lenient(), json.Deterministic(true))
+		if err != nil {
+			return nil, fmt.Errorf("%s ran, but its result cannot be encoded: %w", action.ID, err)
+		}
+		return &Result{Body: body}, nil
+	}
+}
+
+// OnConfigure adds a function to run once, before any action. Its error stops the
+// plugin and is shown to the operator.
+func (a *App) OnConfigure(configure func(context.Context, Config) error) {
+	a.configure = append(a.configure, configure)
+}
+
+// Settings has the app's settings read into v, a pointer to a struct, before any
+// action runs. See [Config.ReadSettings].
+func (a *App) Settings(v any) {
+	a.OnConfigure(func(_ context.Context, config Config) error { return config.ReadSettings(v) })
+}
+
+// Configure implements [Configurer].
+func (a *App) Configure(ctx context.Context, config Config) error {
+	for _, configure := range a.configure {
+		if err := configure(ctx, config); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Describe implements [Connector].
+func (a *App) Describe(context.Context, []Credential) (*Manifest, error) {
+	if err := errors.Join(a.faults...); err != nil {
+		return nil, err
+	}
+	return new(a.manifest), nil
+}
+
+// Call implements [Connector].
+func (a *App) Call(ctx context.Context, call *Call) (*Result, error) {
+	handler, ok := a.handlers[call.Action]
+	if !ok {
+		return nil, Errorf(CodeNotFound, "%s has no action %q", a.manifest.Title, call.Action)
+	}
+	return handler(ctx, call)
+}
+
+// ReadSettings reads the settings key into v, a pointer to a struct. Fields that
+// the operator left out keep their values, and a key with no field is an error.
+func (c Config) ReadSettings(v any) error {
+	if len(c.Settings) == 0 || c.Settings.Kind() == 'n' {
+		return nil
+	}
+	if err := json.Unmarshal(c.Settings, v, json.RejectUnknownMembers(true)); err != nil {
+		p := decodingProblem(err, "")
+		path := strings.TrimSuffix("apps."+c.App+".settings."+p.Field, ".")
+		return Errorf(CodeInvalidArgument, "%s: %s", path, p.Message).WithHint("Correct it in patchbay.yaml.")
+	}
+	return nil
+}
+
+// decodingProblem names the field that did not fit its Go type, or else whole. It
+// leaves the value out, which may be a secret.
+func decodingProblem(err error, whole string) Problem {
+	e, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return Problem{Field: whole, Message: err.Error()}
+	}
+	p := Problem{Field: whole, Message: fmt.Sprintf("is not a valid %v", e.GoType)}
+	if e.JSONPointer != "" {
+		p.Field = strings.ReplaceAll(string(e.JSONPointer[1:]), "/", ".")
+	}
+	if errors.Is(err, json.ErrUnknownName) {
+		p.Message = "is not a key that the plugin knows"
+	}
+	return p
+}
