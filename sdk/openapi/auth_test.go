@@ -1,0 +1,141 @@
+package openapi_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi"
+	"github.com/patchbay-gateway/patchbay/sdk/upstream"
+)
+
+const schemes = "components: {securitySchemes: {token: {type: http, scheme: bearer}, login: {type: http, scheme: basic}, " +
+	"key: {type: apiKey, in: query, name: api_key}, app: {type: apiKey, in: header, name: X-App}, " +
+	"session: {type: apiKey, in: cookie, name: sid}}}"
+
+func bearer() sdk.Credential { return sdk.Credential{Type: sdk.Bearer, Secret: "secret-token"} }
+
+func apiKey(in sdk.Location, name string) sdk.Credential {
+	return sdk.Credential{Type: sdk.APIKey, In: in, Name: name, Secret: "secret-key"}
+}
+
+func withAuth(credentials ...sdk.Credential) option {
+	return func(_ *openapi.Connector, c *sdk.Config) { c.Auth = credentials }
+}
+
+func withHeaders(headers map[string]string) option {
+	return func(_ *openapi.Connector, c *sdk.Config) { c.Upstream.Headers = headers }
+}
+
+// carried lists a request's query and the headers that may hold a secret.
+func carried(r received) string {
+	found := strings.Fields(r.URL.RawQuery)
+	for _, name := range []string{"Authorization", "Cookie", "Referer", "X-App", "X-Edge"} {
+		for _, value := range r.Header[name] {
+			found = append(found, name+": "+value)
+		}
+	}
+	return strings.Join(found, " | ")
+}
+
+func TestChoiceOfCredentials(t *testing.T) {
+	type set = []sdk.Credential
+	basic := sdk.Credential{Type: sdk.Basic, Name: "u", Secret: "p"}
+	tied := func(scheme string) sdk.Credential {
+		return sdk.Credential{Type: sdk.APIKey, Scheme: scheme, Secret: "for-" + scheme}
+	}
+	tests := []struct {
+		name, security string
+		given          set
+		want           string
+	}{
+		{"by type", "[{login: []}]", set{bearer(), basic}, "Authorization: Basic dTpw"},
+		{"first alternative that is met", "[{key: [], login: []}, {token: []}]", set{basic, bearer()}, "Authorization: Bearer secret-token"},
+		{"together", "[{key: [], token: []}]", set{bearer(), apiKey("", "")}, "api_key=secret-key | Authorization: Bearer secret-token"},
+		{"by scheme", "[{app: [], key: []}]", set{tied("key"), tied("session"), tied("app")}, "api_key=for-key | X-App: for-app"},
+		{"place from the scheme", "[{key: []}]", set{apiKey("", "api_key")}, "api_key=secret-key"},
+		{"cookie", "[{session: []}]", set{apiKey("", "")}, "Cookie: sid=secret-key"},
+		{"optional", "[{}, {token: []}]", set{bearer()}, "Authorization: Bearer secret-token"},
+		{"not another operation's key", "[{token: []}]", set{bearer(), apiKey("", "X-App")}, "Authorization: Bearer secret-token"},
+		{"a key that the spec lacks", "[{token: []}]", set{bearer(), apiKey("", "X-Edge")}, "Authorization: Bearer secret-token | X-Edge: secret-key"},
+		{"declared differently", "[{key: []}]", set{bearer()}, "Authorization: Bearer secret-token"},
+		{"none declared", "", set{bearer(), basic, apiKey("", "X-Edge")}, "Authorization: Bearer secret-token | X-Edge: secret-key"},
+		{"scheme that is never required", "", set{tied("app")}, "X-App: for-app"},
+		{"public", "[]", set{bearer(), apiKey("", "X-Edge")}, ""},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			if tt.security != "" {
+				tt.security = "security: " + tt.security
+			}
+			s := serve(t, nil)
+			newApp(t, operation("GET /a", tt.security, schemes), s.URL, withAuth(tt.given...)).run(t, "", tt.given...)
+			equal(t, "credentials", carried(s.only(t)), tt.want)
+		})
+	}
+}
+
+func TestKeyWithNoPlace(t *testing.T) {
+	_, err := newApp(t, operation("GET /a", ""), serve(t, nil).URL).try(t.Context(), t, "", apiKey("", ""))
+	wantError(t, err, sdk.CodeUnavailable, "name", "auth")
+}
+
+func TestCallerCannotReplaceSecrets(t *testing.T) {
+	s := serve(t, nil)
+	spec := operation("GET /a", "parameters: [{name: f, in: query, schema: {}}, {name: c, in: cookie, schema: {}}, "+
+		"{name: X-App, in: header, schema: {}}, {name: X-Edge, in: header, schema: {}}]")
+	a := newApp(t, spec, s.URL)
+	// The headers come second, so that the action still has X-Edge as a parameter.
+	config := sdk.Config{Upstream: upstream.Settings{Headers: map[string]string{"x-edge": "fixed", "cookie": "org=fixed"}}}
+	if err := a.Configure(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	a.run(t, `{"f":{"k":"mine","x":1},"c":{"sid":"mine","org":"mine","y":2},"X-App":"mine","X-Edge":"mine"}`,
+		apiKey(sdk.InQuery, "k"), apiKey(sdk.InCookie, "sid"), apiKey("", "x-app"))
+	equal(t, "request", carried(s.only(t)), "x=1&k=secret-key | Cookie: org=fixed; y=2; sid=secret-key | X-App: secret-key | X-Edge: fixed")
+}
+
+func TestSecretsStayHomeAcrossRedirects(t *testing.T) {
+	var home *service
+	other := serve(t, func(w http.ResponseWriter, r *http.Request, _ int) {
+		http.Redirect(w, r, home.URL+"/back", http.StatusFound)
+	})
+	home = serve(t, func(w http.ResponseWriter, r *http.Request, _ int) {
+		switch r.URL.Path {
+		case "/a":
+			http.Redirect(w, r, "/b?"+r.URL.RawQuery, http.StatusMovedPermanently)
+		case "/b":
+			http.Redirect(w, r, other.URL+"/file?sig=1&"+r.URL.RawQuery, http.StatusTemporaryRedirect)
+		default:
+			writeJSON(w, `"end"`)
+		}
+	})
+	a := newApp(t, operation("GET /a", ""), home.URL, withHeaders(map[string]string{"X-Edge": "fixed"}))
+	result := a.run(t, "", bearer(), apiKey(sdk.InQuery, "k"), apiKey(sdk.InCookie, "sid"))
+	equal(t, "result", string(result.Body), `"end"`)
+
+	const all = "k=secret-key | Authorization: Bearer secret-token | Cookie: sid=secret-key | X-Edge: fixed"
+	for i, want := range []string{all, all, ""} {
+		equal(t, fmt.Sprint("request ", i, " at home"), carried(home.all()[i]), want)
+	}
+	equal(t, "request to the other origin", carried(other.only(t)), "sig=1")
+}
+
+func TestSecretsAreNotShown(t *testing.T) {
+	key := apiKey(sdk.InQuery, "k")
+	echo := serve(t, func(w http.ResponseWriter, r *http.Request, n int) {
+		if n == 0 {
+			w.Header().Set("Link", "<"+r.RequestURI+`>; rel="next"`)
+			return
+		}
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprintf(conn, "%s\r\n\r\n", r.RequestURI)
+		conn.Close()
+	})
+	a := newApp(t, operation("GET /a", ""), echo.URL, noRetries)
+	equal(t, "link", a.run(t, "", key).Headers["link"], `</a?k=[redacted]>; rel="next"`)
+	_, err := a.try(t.Context(), t, "", key)
+	wantError(t, err, sdk.CodeUnavailable, "k=[redacted]")
+}
