@@ -17,7 +17,7 @@ func (g *Gateway) keepEmbedder(ctx context.Context) {
 	stamp := func() watch.Stamp {
 		sum := fnv.New64a()
 		fmt.Fprint(sum, g.workspace.Load().Search.Embeddings)
-		return watch.Stamp(sum.Sum64()) ^ watch.Files(g.modelDir())
+		return watch.Stamp(sum.Sum64()) ^ watch.Files(g.workspace.Load().ModelDir())
 	}
 	load := func() {
 		embedder, err := g.embedder()
@@ -32,11 +32,6 @@ func (g *Gateway) keepEmbedder(ctx context.Context) {
 	watch.Each(ctx, seen, stamp, load)
 }
 
-func (g *Gateway) modelDir() string {
-	w := g.workspace.Load()
-	return embedding.Dir(w.ModelsDir(), w.Search.Model)
-}
-
 func (g *Gateway) embedder() (embedding.Embedder, error) {
 	if e := g.workspace.Load().Search.Embeddings; e != nil {
 		endpoint, err := embedding.NewEndpoint(e.BaseURL, e.APIKey, e.Model)
@@ -45,7 +40,7 @@ func (g *Gateway) embedder() (embedding.Embedder, error) {
 		}
 		return endpoint, nil
 	}
-	model, err := embedding.Load(g.modelDir())
+	model, err := embedding.Load(g.workspace.Load().ModelDir())
 	if err != nil {
 		return nil, err
 	}

@@ -80,8 +80,8 @@ func (p *program) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Set up", p.initCommand(), p.addCommand(), p.checkCommand(), p.connectCommand())
-	group("Use", p.serveCommand(), p.appsCommand(), p.searchCommand(), p.callCommand())
+	group("Set up", p.initCommand(), p.addCommand(), p.checkCommand(), p.connectCommand(), p.modelCommand())
+	group("Use", p.serveCommand(), p.appsCommand(), p.searchCommand(), p.callCommand(), p.evalCommand())
 	group("Agents and what they know", p.objectCommands()...)
 	group("Workflows", p.workflowCommands()...)
 	group("People and credentials", slices.Concat(p.peopleCommands(), p.credentialCommands())...)

@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/embedding"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 )
 
@@ -24,10 +28,11 @@ apps:
 `
 
 func (p *program) initCommand() *cobra.Command {
-	return &cobra.Command{
+	var withModel bool
+	cmd := &cobra.Command{
 		Use: "init", Short: "Create a workspace", Args: arguments(0, 0),
 		Long: "Create a workspace in the folder that --dir names. Files that are already there are kept.",
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := os.MkdirAll(filepath.Join(p.dir, workspace.SpecsDir), 0o755); err != nil {
 				return err
 			}
@@ -46,9 +51,26 @@ func (p *program) initCommand() *cobra.Command {
 			if err := workspace.IgnoreSecrets(dir); err != nil {
 				return err
 			}
-			err = p.show(map[string]string{"dir": dir}, func() { p.printf("The workspace is ready in %s", dir) })
-			p.advise("Next, add an OpenAPI spec: %s", p.command("add", "FILE"))
-			return err
+			defer p.advise("Next, add an OpenAPI spec: %s", p.command("add", "FILE"))
+			if withModel || !cmd.Flags().Changed("model") && p.confirm(modelOffer) {
+				return p.pullModel(cmd.Context(), embedding.DefaultModel)
+			}
+			defer p.advise("To search by meaning as well as by words: %s", p.command("model", "pull"))
+			return p.show(map[string]string{"dir": dir}, func() { p.printf("The workspace is ready in %s", dir) })
 		},
 	}
+	cmd.Flags().BoolVar(&withModel, "model", false, "pull the embedding model without asking")
+	return cmd
+}
+
+const modelOffer = "Search finds more with a small embedding model (90 MB, from huggingface.co). Fetch it now?"
+
+// confirm asks a person at a terminal. Without one, the answer is no.
+func (p *program) confirm(question string) bool {
+	if p.json || !isTerminal(os.Stdin) || !isTerminal(p.err) {
+		return false
+	}
+	fmt.Fprintf(p.err, "%s [y/N] ", question)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"time"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/embedding"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/upstream"
 )
@@ -49,11 +48,8 @@ type Audit struct {
 	Payloads bool `json:"payloads"`
 }
 
-// Search says where embeddings come from.
+// Search says where embeddings come from, if not from a pulled model.
 type Search struct {
-	// Model is the name of a local model, which is used once it has been pulled.
-	Model string `json:"model"`
-	// Embeddings is used instead, if it is set.
 	Embeddings *Embeddings `json:"embeddings"`
 }
 
@@ -122,7 +118,6 @@ func defaults() Settings {
 	return Settings{
 		Limits: Limits{ResultBytes: 64 << 10, UpstreamBytes: 32 << 20, RequestBytes: 16 << 20, CallsPerMinute: 6000},
 		Audit:  Audit{RetentionDays: 90},
-		Search: Search{Model: embedding.DefaultModel},
 	}
 }
 

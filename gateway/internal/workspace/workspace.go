@@ -105,8 +105,8 @@ func State(dir string) (string, error) {
 	return state, errors.Join(os.Chmod(state, 0o700), os.WriteFile(ignore, []byte("*\n"), 0o600))
 }
 
-// ModelsDir is where pulled embedding models are kept.
-func (w *Workspace) ModelsDir() string { return filepath.Join(w.Dir, StateDir, "models") }
+// ModelDir is where the embedding model is kept, once one has been pulled.
+func (w *Workspace) ModelDir() string { return filepath.Join(w.Dir, StateDir, "model") }
 
 // Getenv returns a variable from the environment, or else from .env.
 func (w *Workspace) Getenv(name string) string { return w.variables.get(name) }

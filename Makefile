@@ -1,0 +1,41 @@
+PREFIX ?= /usr/local
+# TAGS=integration adds the tests that need PostgreSQL, Node, Gitea or a model; .ci/run provides those.
+TAGS ?=
+TOOL = go tool -modfile=.ci/tools/go.mod
+SAMPLE = examples/workspace
+
+.PHONY: build run test lint install bench corpus clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+run: build
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./examples/helpdesk/cmd/helpdesk
+	@echo "Try a call:        bin/patchbay call --dir $(SAMPLE) helpdesk listTickets status=open"
+	@echo "Search by meaning: bin/patchbay model pull --dir $(SAMPLE)"
+	@bin/helpdesk & api=$$!; trap 'kill $$api 2>/dev/null' EXIT; trap 'exit 0' INT TERM; bin/patchbay serve --dir $(SAMPLE)
+
+test:
+	go test -race -count=1 -timeout 40m -tags '$(TAGS)' ./...
+
+lint:
+	go vet -tags integration,corpus,bench ./...
+	$(TOOL) golangci-lint run --build-tags integration,corpus,bench
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install bin/patchbay bin/patchbay-plugin-* '$(DESTDIR)$(PREFIX)/bin'
+
+# With DATA, start-up, memory and search are measured too.
+bench: test/node/node_modules
+	go test -count=1 -timeout 30m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))'
+
+corpus:
+	@test -d '$(DATA)' || { echo 'usage: make corpus DATA=folder (see docs/testing.md)'; exit 2; }
+	go test -count=1 -timeout 30m -tags corpus -v -run 'Corpus|Compliance' ./test/corpus ./gateway/internal/shape -args -data '$(abspath $(DATA))'
+
+test/node/node_modules: test/node/package-lock.json
+	cd test/node && npm ci --no-audit --no-fund && touch node_modules
+
+clean:
+	rm -rf bin test/node/node_modules
