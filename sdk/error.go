@@ -40,6 +40,8 @@ type Error struct {
 	Suggestions []string `json:"suggestions,omitempty"`
 	// Link is a page at which a person can put it right.
 	Link string `json:"link,omitempty"`
+	// RunID names the run in which a held call waits.
+	RunID string `json:"run_id,omitempty"`
 	// Problems lists each bad argument when there are several.
 	Problems []Problem `json:"problems,omitempty"`
 }

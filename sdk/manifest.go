@@ -54,6 +54,9 @@ type Action struct {
 	// ReadOnly promises that the action changes nothing, so that read-only
 	// agents may run it and a failed attempt may be repeated.
 	ReadOnly bool `json:"read_only,omitzero"`
+	// Keyed promises that calls with one [Call.ID] take effect once, so that a
+	// write whose reply was lost in a crash may be sent again.
+	Keyed bool `json:"keyed,omitzero"`
 
 	// Params are the arguments that travel outside an HTTP request's body.
 	Params []Param `json:"params,omitempty"`

@@ -30,6 +30,7 @@ type Invoker struct {
 	Search      *search.Engine
 	// Observer may be nil.
 	Observer Observer
+	Holder   Holder
 	// Settings returns the settings in force.
 	Settings func() *workspace.Workspace
 
@@ -50,6 +51,8 @@ type Request struct {
 	// Problems are bad arguments of the tool itself. They fail the request, and
 	// are reported together with the action's.
 	Problems []sdk.Problem
+	// Step is set if a run makes the call.
+	Step *Step
 
 	// parent is the call from whose plugin this one comes.
 	parent *call
@@ -73,7 +76,7 @@ type call struct {
 	record   audit.Record
 
 	action     *catalog.Action
-	plan       sdk.JSON
+	detail     *catalog.Detail
 	arguments  signature.Arguments
 	projection *shape.Projection
 	secrets    credential.Secrets
@@ -95,16 +98,10 @@ func (c *call) run(ctx context.Context) (*Reply, error) {
 	if err := c.limits.admit(c.actor.Caller, c.settings.Limits.CallsPerMinute); err != nil {
 		return nil, err
 	}
-	if err := c.find(ctx); err != nil {
+	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.permit(); err != nil {
-		return nil, err
-	}
-	if err := c.check(); err != nil {
-		return nil, err
-	}
-	if err := c.authorize(); err != nil {
+	if err := c.authorize(ctx); err != nil {
 		return nil, err
 	}
 	result, err := c.send(ctx)
@@ -112,6 +109,17 @@ func (c *call) run(ctx context.Context) (*Reply, error) {
 		return nil, err
 	}
 	return c.shape(ctx, result), nil
+}
+
+// prepare does all that can be done without the app.
+func (c *call) prepare(ctx context.Context) error {
+	if err := c.find(ctx); err != nil {
+		return err
+	}
+	if err := c.permit(); err != nil {
+		return err
+	}
+	return c.check()
 }
 
 // find looks the action up among those that the actor has.
@@ -158,22 +166,13 @@ func (c *call) check() error {
 	if err != nil {
 		return err
 	}
-	c.plan = detail.Plan
+	c.detail = detail
 	var badArguments, badProjection error
 	c.arguments, badArguments = detail.Signature.Bind(c.Arguments)
 	if c.Projection != "" {
 		c.projection, badProjection = shape.Compile(c.Projection)
 	}
 	return sdk.JoinInvalid(sdk.Invalid(c.Problems...), badArguments, badProjection)
-}
-
-// authorize stops a call that policy holds for a person.
-func (c *call) authorize() error {
-	if c.actor.Effect(c.action) == agent.Approve {
-		return sdk.Errorf(sdk.CodeApprovalRequired, "the policy of the agent %s holds %s for a person's approval; nothing was sent",
-			c.actor.Agent.Name, c.action.ID)
-	}
-	return nil
 }
 
 // send hands the call to the app's plugin, with its credentials and a deadline.
@@ -194,22 +193,33 @@ func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 		return nil, err
 	}
 	c.secrets = credential.SecretsOf(app.Settings, credentials)
+	out := c.outgoing()
+	out.Credentials, out.Host = credentials, (*host)(c)
 	if !c.action.ReadOnly {
 		if err := c.begin(ctx); err != nil {
 			return nil, err
 		}
+		if c.Step != nil {
+			if out.ID, err = c.Step.Writing(ctx, c.detail.Keyed); err != nil {
+				return nil, err
+			}
+		}
 	}
-	result, err := app.Plugin.Call(ctx, &sdk.Call{
-		ID: c.record.ID, Action: c.action.Origin, Plan: c.plan, ReadOnly: c.action.ReadOnly,
-		Params: c.arguments.Params, Input: c.arguments.Input, Pages: c.arguments.Pages,
-		Caller: sdk.Caller{User: c.actor.User, Groups: c.actor.Groups, Agent: c.actor.Agent.Name},
-		Intent: c.Intent, Credentials: credentials, Host: (*host)(c),
-	})
+	result, err := app.Plugin.Call(ctx, out)
 	if err != nil {
 		return nil, err
 	}
 	c.secrets.Result(result)
 	return result, nil
+}
+
+// outgoing is the call as its plugin gets it, but for credentials and callbacks.
+func (c *call) outgoing() *sdk.Call {
+	return &sdk.Call{
+		ID: c.record.ID, Action: c.action.Origin, Plan: c.detail.Plan, ReadOnly: c.action.ReadOnly,
+		Params: c.arguments.Params, Input: c.arguments.Input, Pages: c.arguments.Pages,
+		Caller: sdk.Caller{User: c.actor.User, Groups: c.actor.Groups, Agent: c.actor.Agent.Name}, Intent: c.Intent,
+	}
 }
 
 // shape turns a result into the reply that was asked for, within the size limit.

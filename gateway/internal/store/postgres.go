@@ -29,7 +29,8 @@ const sessionSettings = `
 
 type postgresEngine struct {
 	// locks is a pool of its own, so that holders cannot starve their own queries.
-	locks *sql.DB
+	locks  *sql.DB
+	config *pgx.ConnConfig
 }
 
 func openPostgres(databaseURL string) (*DB, error) {
@@ -45,7 +46,7 @@ func openPostgres(databaseURL string) (*DB, error) {
 		return err
 	}))
 	pool := newPool(connector, postgresConnections)
-	return &DB{engine: postgresEngine{locks: newPool(connector, postgresConnections)}, read: pool, write: pool}, nil
+	return &DB{engine: postgresEngine{newPool(connector, postgresConnections), config}, read: pool, write: pool}, nil
 }
 
 // parsePostgresURL never quotes the URL. It also refuses a stray @, by which part

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,10 +32,17 @@ func openSQLite(stateDir string) (*DB, error) {
 	if err := os.MkdirAll(e.lockDir, 0o700); err != nil {
 		return nil, err
 	}
+	connector, err := sqliteConnector(sqlitePath(stateDir), "FULL")
+	if err != nil {
+		return nil, err
+	}
+	return &DB{engine: e, read: newPool(connector, sqliteReaders), write: newPool(connector, 1)}, nil
+}
+
+func sqliteConnector(path, synchronous string) (driver.Connector, error) {
 	// SQLite would make the file readable by all; its side files copy the mode.
 	// An existing file is not opened, because closing it would drop every lock
 	// that this process has on it.
-	path := sqlitePath(stateDir)
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		err = f.Close()
@@ -47,7 +55,7 @@ func openSQLite(stateDir string) (*DB, error) {
 		"_txlock": {"immediate"},
 		"_pragma": {
 			"busy_timeout(2000000000)", // only the context ends a wait
-			"synchronous(FULL)",
+			"synchronous(" + synchronous + ")",
 			"fullfsync(ON)", // macOS needs it to reach the disk
 			"foreign_keys(ON)",
 			"temp_store(MEMORY)",      // or each multi-row insert journals to a temporary file
@@ -55,11 +63,7 @@ func openSQLite(stateDir string) (*DB, error) {
 			"journal_size_limit(67108864)",
 		},
 	}.Encode()}
-	connector, err := sqlite.NewConnector(dsn.String())
-	if err != nil {
-		return nil, err
-	}
-	return &DB{engine: e, read: newPool(connector, sqliteReaders), write: newPool(connector, 1)}, nil
+	return sqlite.NewConnector(dsn.String())
 }
 
 func (sqliteEngine) dialect() goose.Dialect { return goose.DialectSQLite3 }

@@ -55,6 +55,7 @@ type engine interface {
 	suspendForeignKeys(ctx context.Context, tx *Tx) (resume []string, err error)
 	// tryLock returns a nil function if another holds the lock.
 	tryLock(ctx context.Context, name string) (unlock func(), err error)
+	checkpoints(ctx context.Context, db *sql.DB) (*Checkpoints, error)
 	close() error
 }
 

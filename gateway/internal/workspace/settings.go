@@ -118,6 +118,8 @@ func defaults() Settings {
 	return Settings{
 		Limits: Limits{ResultBytes: 64 << 10, UpstreamBytes: 32 << 20, RequestBytes: 16 << 20, CallsPerMinute: 6000},
 		Audit:  Audit{RetentionDays: 90},
+
+		Workflows: Workflows{RetentionDays: 30, HoldFor: 7 * 24 * time.Hour},
 	}
 }
 

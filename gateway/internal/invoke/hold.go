@@ -1,0 +1,45 @@
+package invoke
+
+import (
+	"context"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A Holder keeps the calls that policy holds, and runs each once if a person
+// approves it.
+type Holder interface {
+	// Hold returns the run in which the request waits, and that run's page.
+	Hold(ctx context.Context, actor *access.Actor, request Request) (runID, link string, err error)
+}
+
+// A Step is what a run adds to a request. The run does its own waiting, so such
+// a request is never given to the [Holder].
+type Step struct {
+	// Approved says that a person has let this very call through policy's hold.
+	Approved bool
+	// Writing is called when nothing is left but to send a write, which an error
+	// prevents. It returns the write's idempotency key. Keyed is [sdk.Action.Keyed].
+	Writing func(ctx context.Context, keyed bool) (key string, err error)
+}
+
+// authorize stops a call that policy holds for a person.
+func (c *call) authorize(ctx context.Context) error {
+	if c.actor.Effect(c.action) != agent.Approve || c.Step != nil && c.Step.Approved {
+		return nil
+	}
+	held := sdk.Errorf(sdk.CodeApprovalRequired, "the policy of the agent %s holds %s for a person's approval; nothing was sent",
+		c.actor.Agent.Name, c.action.ID)
+	if c.Step != nil {
+		return held
+	}
+	request := c.Request
+	request.App, request.Action = c.action.App.Name, c.action.ID
+	var err error
+	if held.RunID, held.Link, err = c.Holder.Hold(ctx, c.actor, request); err != nil {
+		return err
+	}
+	return held.WithHint("give the link to a person; the call runs once when they approve, and get_workflow_run then has its result")
+}
