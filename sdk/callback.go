@@ -11,16 +11,12 @@ import (
 // A remoteHost is the [Host] of one call. Its callbacks travel on that call's
 // stream, which is how the gateway knows whom they are for.
 type remoteHost struct {
-	stream wire.Connector_ExchangeServer
+	stream  wire.Connector_ExchangeServer
+	waiting sync.Map // callback number to the channel for its reply
 
-	// sending orders the sends. It is apart from mu so that replies are still
-	// taken while a large request is going out.
-	sending sync.Mutex
-
-	mu      sync.Mutex
+	sending sync.Mutex // orders the sends, and guards the rest
 	ended   bool
 	last    uint64
-	waiting map[uint64]chan *wire.Frame
 }
 
 func (h *remoteHost) Run(ctx context.Context, app, action string, arguments JSON) (*Result, error) {
@@ -49,18 +45,14 @@ func (h *remoteHost) ask(ctx context.Context, method wire.Method, arguments any)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	id, replies := h.expect()
-	request.Callback = id
 	request.SetDeadline(ctx)
-	if err := request.CheckSize(); err != nil {
-		return nil, Errorf(CodeTooLarge, "the plugin's callback is %v", err)
-	}
-	if !h.send(request) {
-		return nil, Errorf(CodeUnavailable, "the call has ended, and its Host with it")
+	replies, err := h.begin(request)
+	if err != nil {
+		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() {
 		if errors.Is(ctx.Err(), context.Canceled) {
-			h.send(&wire.Frame{Method: wire.Method_METHOD_CANCEL, Callback: id})
+			h.cancel(request.Callback)
 		}
 	})()
 	select {
@@ -71,20 +63,24 @@ func (h *remoteHost) ask(ctx context.Context, method wire.Method, arguments any)
 	}
 }
 
-// expect numbers a callback. The first one starts the reading of replies.
-func (h *remoteHost) expect() (uint64, <-chan *wire.Frame) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// begin numbers a callback and sends it in one step, so that both ends agree on
+// whether the stream has carried one. The first starts the reading of replies.
+func (h *remoteHost) begin(request *wire.Frame) (<-chan *wire.Frame, error) {
+	h.sending.Lock()
+	defer h.sending.Unlock()
 	if h.ended {
-		return 0, nil
+		return nil, Errorf(CodeUnavailable, "the call has ended, and its Host with it")
 	}
-	if h.waiting == nil {
-		h.waiting = map[uint64]chan *wire.Frame{}
+	request.Callback = h.last + 1
+	if err := request.CheckSize(); err != nil {
+		return nil, Errorf(CodeTooLarge, "the plugin's callback is %v", err)
+	}
+	replies := make(chan *wire.Frame, 1)
+	h.waiting.Store(request.Callback, replies)
+	if h.last++; h.last == 1 {
 		go h.receive()
 	}
-	h.last++
-	h.waiting[h.last] = make(chan *wire.Frame, 1)
-	return h.last, h.waiting[h.last]
+	return replies, h.stream.Send(request)
 }
 
 func (h *remoteHost) receive() {
@@ -93,27 +89,25 @@ func (h *remoteHost) receive() {
 		if err != nil {
 			return
 		}
-		h.mu.Lock()
-		if replies, ok := h.waiting[reply.Callback]; ok {
-			delete(h.waiting, reply.Callback)
-			replies <- reply
+		if replies, ok := h.waiting.LoadAndDelete(reply.Callback); ok {
+			replies.(chan *wire.Frame) <- reply
 		}
-		h.mu.Unlock()
 	}
 }
 
-func (h *remoteHost) send(f *wire.Frame) bool {
+func (h *remoteHost) cancel(callback uint64) {
 	h.sending.Lock()
 	defer h.sending.Unlock()
-	return !h.ended && h.stream.Send(f) == nil
+	if !h.ended {
+		// If the stream is broken, the gateway has cancelled the callback already.
+		_ = h.stream.Send(&wire.Frame{Method: wire.Method_METHOD_CANCEL, Callback: callback})
+	}
 }
 
 // end refuses further callbacks, and reports whether there were any.
 func (h *remoteHost) end() bool {
 	h.sending.Lock()
 	defer h.sending.Unlock()
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	h.ended = true
 	return h.last > 0
 }

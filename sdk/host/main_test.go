@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
+	"runtime/metrics"
 	"strings"
 	"sync"
 	"testing"
@@ -109,6 +111,10 @@ func (p *probe) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error) {
 		fmt.Print(strings.Repeat("x", 1<<20) + strings.Repeat("\nline", 50_000) + "\n")
 	case "huge":
 		return &sdk.Result{Media: []sdk.Media{{Data: make([]byte, wire.MaxFrame)}}}, nil
+	case "huge_callback":
+		return encoded(call.Host.Embed(ctx, []string{strings.Repeat("x", wire.MaxFrame)}))
+	case "pace":
+		return nil, awaitPace(ctx, call.Pages, call.Input)
 	case "records":
 		if _, ok := p.bodies.Load(call.Pages); !ok {
 			record := `{"id":1234567,"title":"Printer on the third floor is \"jammed\"","open":true,"tags":["it","office"]},`
@@ -118,6 +124,19 @@ func (p *probe) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error) {
 		return &sdk.Result{Body: body.([]byte)}, nil
 	}
 	return &sdk.Result{Body: call.Input}, nil
+}
+
+// awaitPace holds some memory until the collector's percentage is as wanted.
+func awaitPace(ctx context.Context, size int, want sdk.JSON) error {
+	defer runtime.KeepAlive(make([]byte, size))
+	pace := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	for ctx.Err() == nil {
+		runtime.GC()
+		if metrics.Read(pace); fmt.Sprint(pace[0].Value.Uint64()) == string(want) {
+			break
+		}
+	}
+	return ctx.Err()
 }
 
 func runMany(ctx context.Context, host sdk.Host, n int) ([]sdk.JSON, error) {

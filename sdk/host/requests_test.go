@@ -68,6 +68,7 @@ func TestErrors(t *testing.T) {
 		{sdk.Call{Action: "fail_plain"}, sdk.CodeUpstreamError, "permission denied"},
 		{sdk.Call{Action: "huge"}, sdk.CodeTooLarge, "256 MiB"},
 		{sdk.Call{Input: make([]byte, wire.MaxFrame)}, sdk.CodeTooLarge, "256 MiB"},
+		{sdk.Call{Action: "huge_callback"}, sdk.CodeTooLarge, "256 MiB"},
 		{sdk.Call{Action: "rank"}, sdk.CodeUnavailable, "callback rank"},
 	} {
 		_, err := p.Call(t.Context(), &test.call)
@@ -217,5 +218,17 @@ func TestWatch(t *testing.T) {
 			t.Fatal(err)
 		}
 		<-changes
+	}
+}
+
+func TestCollectorPaceFollowsTheHeap(t *testing.T) {
+	p, _ := start(t, "")
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	for _, call := range []sdk.Call{{Pages: 128 << 20, Input: sdk.JSON("100")}, {Pages: 1 << 20, Input: sdk.JSON("400")}} {
+		call.Action = "pace"
+		if _, err := p.Call(ctx, &call); err != nil {
+			t.Errorf("with %d bytes live, the pace never became %s: %v", call.Pages, call.Input, err)
+		}
 	}
 }

@@ -41,6 +41,19 @@ func (p *Plugin) run(in *instance, delay time.Duration, announce bool) {
 		p.notify()
 	}
 
+	p.await(in)
+	if !in.process.Exited() {
+		log.Debug("plugin stopped")
+		return
+	}
+	log.Error("plugin crashed", "status", in.process.Status())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.crashed(in)
+}
+
+// await returns when an instance has ended, or is to be stopped.
+func (p *Plugin) await(in *instance) {
 	var idle <-chan time.Time
 	if p.supervisor.idle > 0 {
 		idle = time.After(p.supervisor.idle)
@@ -50,13 +63,8 @@ func (p *Plugin) run(in *instance, delay time.Duration, announce bool) {
 		case <-idle:
 			idle = time.After(p.dismissIfIdle(in))
 		case <-in.ctx.Done():
-			log.Debug("plugin stopped")
 			return
 		case <-in.process.Done():
-			log.Error("plugin crashed", "status", in.process.Status())
-			p.mu.Lock()
-			p.crashed(in)
-			p.mu.Unlock()
 			return
 		}
 	}
