@@ -1,0 +1,270 @@
+// Package overlay applies OpenAPI Overlay documents, versions 1.0 and 1.1.
+package overlay
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/theory/jsonpath"
+	"github.com/theory/jsonpath/spec"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
+)
+
+// maxAdded bounds the values that overlays add to a spec.
+const maxAdded = 2_000_000
+
+// Apply returns a document with the overlays applied in order, and a warning
+// for each action that matches nothing. What the document had keeps its order
+// and its line.
+func Apply(document *tree.File, overlays []*tree.File) (*tree.File, []sdk.Finding, error) {
+	e := &editor{layouts: map[any][]place{}}
+	e.root = e.decode(document.Root(), true)
+	var warnings []sdk.Finding
+	for _, overlay := range overlays {
+		root := overlay.Root()
+		if !strings.HasPrefix(root.Get("overlay").Text(), "1") || root.Get("actions").Kind() != tree.Array {
+			return nil, nil, root.Errorf(`this is not an OpenAPI Overlay; it needs "overlay: 1.1.0" and a list of "actions"`)
+		}
+		for action := range root.Get("actions").Items() {
+			matched, err := e.apply(action)
+			if err != nil {
+				return nil, nil, err
+			}
+			if !matched {
+				warnings = append(warnings, action.Finding(fmt.Sprintf("the target %s matches nothing in %s; correct or remove the action", action.Get("target").Text(), document.Name)))
+			}
+		}
+	}
+	var w tree.Writer
+	e.encode(&w, e.root)
+	edited, err := tree.Index(document.Name, w.Text)
+	return edited, warnings, err
+}
+
+// An editor holds a document as the plain values that JSONPath selects from.
+type editor struct {
+	root any
+	// layouts holds the order of each map's names, under the map's address.
+	layouts map[any][]place
+	added   int
+}
+
+type place struct {
+	name string
+	line int
+}
+
+// removed stands in for a value until an action's other targets are dealt with.
+type removed struct{}
+
+func address(object map[string]any) any { return reflect.ValueOf(object).UnsafePointer() }
+
+func (e *editor) apply(action tree.Node) (matched bool, err error) {
+	targets, err := e.find(action, "target")
+	if err != nil || len(targets) == 0 {
+		return false, err
+	}
+	if action.Get("remove").True() {
+		for _, target := range slices.Backward(targets) {
+			if len(target.Path) == 0 {
+				return false, action.Errorf("an action cannot remove the whole document; narrow its target")
+			}
+			e.set(target.Path, removed{})
+		}
+		for _, target := range slices.Backward(targets) {
+			e.sweep(target.Path[:len(target.Path)-1])
+		}
+		return true, nil
+	}
+	change, err := e.change(action)
+	if err != nil {
+		return false, err
+	}
+	for _, target := range slices.Backward(targets) {
+		current, value := e.get(target.Path), e.clone(change)
+		_, isArray := current.([]any)
+		_, isObject := current.(map[string]any)
+		if _, ok := value.([]any); isArray && !ok {
+			value = []any{value}
+		}
+		if _, ok := value.(map[string]any); ok != isObject {
+			return false, action.Errorf("the update and its target %s must both be objects, or neither; correct one of them", target.Path)
+		}
+		if e.set(target.Path, e.merge(current, value)); e.added > maxAdded {
+			return false, action.Errorf("the overlays add more than the limit of %d values; narrow this action's target", maxAdded)
+		}
+	}
+	return true, nil
+}
+
+// change returns what an action merges into its targets.
+func (e *editor) change(action tree.Node) (any, error) {
+	if update := action.Get("update"); update.Kind() != tree.Missing {
+		return e.decode(update, false), nil
+	}
+	if !action.Get("copy").Exists() {
+		return nil, action.Errorf("the action does nothing; give it update, copy or remove")
+	}
+	sources, err := e.find(action, "copy")
+	if err != nil {
+		return nil, err
+	}
+	if len(sources) != 1 {
+		return nil, action.Get("copy").Errorf("copy must match one value, and matches %d; correct it", len(sources))
+	}
+	return e.clone(sources[0].Node), nil
+}
+
+// find returns the values that one of an action's expressions selects, each
+// before those that it holds.
+func (e *editor) find(action tree.Node, key string) (jsonpath.LocatedNodeList, error) {
+	path, err := jsonpath.Parse(action.Get(key).Text())
+	if err != nil {
+		return nil, cmp.Or(action.Get(key), action).Errorf("%s is not a JSONPath expression (%v); write names with punctuation as $.paths['/pets']", key, err)
+	}
+	found := path.SelectLocated(e.root).Deduplicate()
+	found.Sort()
+	return found, nil
+}
+
+func (e *editor) get(path spec.NormalizedPath) any {
+	value := e.root
+	for _, step := range path {
+		switch holder := value.(type) {
+		case map[string]any:
+			value = holder[string(step.(spec.Name))]
+		case []any:
+			value = holder[step.(spec.Index)]
+		}
+	}
+	return value
+}
+
+func (e *editor) set(path spec.NormalizedPath, value any) {
+	if len(path) == 0 {
+		e.root = value
+		return
+	}
+	switch holder := e.get(path[:len(path)-1]).(type) {
+	case map[string]any:
+		if name := string(path[len(path)-1].(spec.Name)); value == (removed{}) {
+			delete(holder, name)
+		} else {
+			holder[name] = value
+		}
+	case []any:
+		holder[path[len(path)-1].(spec.Index)] = value
+	}
+}
+
+func (e *editor) sweep(path spec.NormalizedPath) {
+	if items, ok := e.get(path).([]any); ok {
+		e.set(path, slices.DeleteFunc(items, func(item any) bool { return item == (removed{}) }))
+	}
+}
+
+// merge joins objects by name and arrays end to end. Other values are replaced.
+func (e *editor) merge(current, update any) any {
+	switch update := update.(type) {
+	case []any:
+		if items, ok := current.([]any); ok {
+			return append(items, update...)
+		}
+	case map[string]any:
+		if object, ok := current.(map[string]any); ok {
+			for _, p := range e.layouts[address(update)] {
+				if !slices.ContainsFunc(e.layouts[address(object)], func(q place) bool { return q.name == p.name }) {
+					e.layouts[address(object)] = append(e.layouts[address(object)], p)
+				}
+				object[p.name] = e.merge(object[p.name], update[p.name])
+			}
+			return object
+		}
+	}
+	return update
+}
+
+func (e *editor) clone(value any) any {
+	e.added++
+	switch value := value.(type) {
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = e.clone(item)
+		}
+		return items
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for _, p := range e.layouts[address(value)] {
+			if member, ok := value[p.name]; ok {
+				object[p.name] = e.clone(member)
+				e.layouts[address(object)] = append(e.layouts[address(object)], place{name: p.name})
+			}
+		}
+		return object
+	}
+	return value
+}
+
+func (e *editor) decode(n tree.Node, keepLines bool) any {
+	switch n.Kind() {
+	case tree.Object:
+		object := map[string]any{}
+		var layout []place
+		for name, value := range n.Members() {
+			p := place{name: name}
+			if keepLines {
+				p.line = value.Line()
+			}
+			object[name], layout = e.decode(value, keepLines), append(layout, p)
+		}
+		e.layouts[address(object)] = layout
+		return object
+	case tree.Array:
+		items := []any{}
+		for item := range n.Items() {
+			items = append(items, e.decode(item, keepLines))
+		}
+		return items
+	case tree.String:
+		return n.Text()
+	case tree.Number:
+		return json.Number(n.Text())
+	case tree.Bool:
+		return n.True()
+	}
+	return nil
+}
+
+func (e *editor) encode(w *tree.Writer, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		w.Raw("{")
+		for _, p := range e.layouts[address(value)] {
+			if member, ok := value[p.name]; ok {
+				w.Name(p.name, p.line)
+				e.encode(w, member)
+			}
+		}
+		w.Raw("}")
+	case []any:
+		w.Raw("[")
+		for _, item := range value {
+			w.Next(0)
+			e.encode(w, item)
+		}
+		w.Raw("]")
+	case string:
+		w.Text = tree.AppendString(w.Text, value)
+	case nil:
+		w.Raw("null")
+	default:
+		w.Raw(fmt.Sprint(value))
+	}
+}

@@ -1,0 +1,383 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/source"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
+)
+
+// maxExample is the length in bytes of the longest example that is kept.
+const maxExample = 80
+
+// A mode says how one schema is written. Only edit and depth pass to the
+// schemas that it is composed of, and only depth to those of its members.
+type mode struct {
+	// defining is the definition being written, if the schema is one.
+	defining definition
+	// heir is the definition whose allOf holds the schema.
+	heir tree.Node
+	// bare leaves out what describes a Swagger parameter rather than its value.
+	bare bool
+	// edit changes the schema's fields, and so has references written out.
+	edit *Edit
+	// file turns a binary string into a file.
+	file bool
+	// depth counts the references that have been written out or passed through.
+	depth int
+}
+
+// maxInlined bounds mode.depth, and so ends a schema that includes itself.
+const maxInlined = 16
+
+func (c *Converter) write(out []byte, n tree.Node, m mode) []byte {
+	switch {
+	case n.Kind() == tree.Bool:
+		return n.AppendJSON(out)
+	case n.Kind() != tree.Object || !c.step() || m.depth > maxInlined:
+		return append(out, "{}"...)
+	case m.file && c.isBinary(n):
+		return AppendFile(out, n.Get("description").Text())
+	}
+	w := writer{Converter: c, mode: m, node: n}
+	w.scan()
+	if w.inlined.Exists() && w.members == 1 {
+		return c.write(out, w.inlined, w.part(1))
+	}
+	// A type of "null" is not enough where other keywords would still refuse it.
+	wrap := w.nullable && w.composed
+	if wrap {
+		out = append(out, `{"anyOf":[`...)
+	}
+	out = append(out, '{')
+	for keyword, value := range n.Members() {
+		if wrap && isAnnotation(keyword) {
+			continue
+		}
+		out = w.keyword(out, keyword, value)
+	}
+	if w.inlined.Exists() && !n.Get("allOf").Exists() {
+		out = w.composition(out, "allOf", tree.Node{})
+	}
+	if wrap {
+		out = append(out, `},{"type":"null"}]`...)
+		for keyword, value := range n.Members() {
+			if isAnnotation(keyword) {
+				out = w.keyword(out, keyword, value)
+			}
+		}
+	}
+	return append(out, '}')
+}
+
+// AppendFile appends [sdk.FileSchema] with a description, if there is one.
+func AppendFile(out []byte, description string) []byte {
+	out = append(out, strings.TrimSuffix(sdk.FileSchema, "}")...)
+	if description != "" {
+		out = tree.AppendString(tree.AppendName(out, "description"), description)
+	}
+	return append(out, '}')
+}
+
+// A writer writes the keywords of one schema.
+type writer struct {
+	*Converter
+	mode
+	node    tree.Node
+	members int
+	// ref is the reference, and inlined its target if that is to be written out.
+	ref, inlined       tree.Node
+	nullable, composed bool
+	text               bool // its type is string
+}
+
+func (w *writer) scan() {
+	for keyword, value := range w.node.Members() {
+		w.members++
+		switch keyword {
+		case "$ref", "$dynamicRef":
+			if value.Kind() == tree.String && !w.ref.Exists() {
+				w.ref, w.composed = value, true
+			}
+		case "allOf", "oneOf", "anyOf", "const":
+			w.composed = true
+		case "nullable", "x-nullable":
+			w.nullable = w.nullable || value.True()
+		case "type":
+			w.text = value.Text() == "string"
+		}
+	}
+	if !w.ref.Exists() || w.edit == nil && !w.file {
+		return
+	}
+	if target, err := w.files.Resolve(w.ref); err == nil && (w.file && w.HoldsFile(target) || w.edit != nil && w.touches(w.edit, target)) {
+		w.inlined = target
+	}
+}
+
+// part returns the mode for a schema that describes the same value.
+func (w *writer) part(hops int) mode {
+	return mode{edit: w.edit, file: w.file, depth: w.depth + hops}
+}
+
+func isAnnotation(keyword string) bool {
+	switch keyword {
+	case "title", "description", "default", "example", "examples", "readOnly", "writeOnly", "deprecated":
+		return true
+	}
+	return false
+}
+
+// keyword writes one keyword, unless it is unknown or its value is malformed.
+func (w *writer) keyword(out []byte, keyword string, value tree.Node) []byte {
+	switch {
+	case value == w.ref:
+		return w.reference(out)
+	case w.ref.Exists() && !w.modern && !isAnnotation(keyword):
+		return out // Before 3.1, nothing beside a reference constrains the value.
+	case w.bare && keyword == "description":
+		return out
+	}
+	switch keyword {
+	case "type":
+		return w.types(out, value)
+	case "title", "description", "format", "pattern", "contentEncoding", "contentMediaType":
+		if text := strings.TrimSpace(w.follow(value).Text()); text != "" {
+			if keyword == "pattern" {
+				text = value.Text()
+			}
+			return tree.AppendString(tree.AppendName(out, keyword), text)
+		}
+	case "readOnly", "writeOnly", "deprecated", "uniqueItems":
+		if value.True() {
+			return append(tree.AppendName(out, keyword), "true"...)
+		}
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength",
+		"minItems", "maxItems", "minContains", "maxContains", "minProperties", "maxProperties":
+		return w.limit(out, keyword, value)
+	case "default", "const":
+		return w.constant(tree.AppendName(out, keyword), value)
+	case "enum":
+		return w.enum(out, w.follow(value))
+	case "example", "examples":
+		return w.example(out, keyword, value)
+	case "required":
+		return w.required(out, value)
+	case "dependentRequired":
+		if value.Kind() == tree.Object {
+			return value.AppendJSON(tree.AppendName(out, keyword))
+		}
+	default:
+		return w.applicator(out, keyword, value)
+	}
+	return out
+}
+
+// applicator writes a keyword whose value holds schemas.
+func (w *writer) applicator(out []byte, keyword string, value tree.Node) []byte {
+	switch keyword {
+	case "properties", "patternProperties", "dependentSchemas":
+		return w.schemasByName(out, keyword, value)
+	case "allOf", "prefixItems":
+		return w.composition(out, keyword, value)
+	case "oneOf", "anyOf":
+		if !w.defining.base {
+			return w.composition(out, keyword, value)
+		}
+	case "discriminator":
+		if !w.defining.base && hasUnion(w.node) {
+			return w.writeDiscriminator(out, w.node, w.mapped(w.node))
+		}
+	case "items":
+		if value.Kind() == tree.Array && !w.node.Get("prefixItems").Exists() {
+			// One schema in a list is nearly always meant for every item.
+			if items := slices.Collect(value.Items()); len(items) != 1 {
+				return w.composition(out, "prefixItems", value)
+			}
+			for value = range value.Items() {
+				break
+			}
+		}
+		return w.subschema(out, keyword, value, mode{file: w.file, depth: w.depth})
+	case "additionalProperties", "unevaluatedProperties", "unevaluatedItems", "propertyNames", "contains", "not", "if", "then", "else":
+		return w.subschema(out, keyword, value, mode{depth: w.depth})
+	}
+	return out
+}
+
+func (w *writer) subschema(out []byte, keyword string, value tree.Node, m mode) []byte {
+	if value.Kind() != tree.Object && value.Kind() != tree.Bool {
+		return out
+	}
+	return w.write(tree.AppendName(out, keyword), value, m)
+}
+
+func (w *writer) reference(out []byte) []byte {
+	if w.inlined.Exists() {
+		return out
+	}
+	target, err := w.files.Resolve(w.ref)
+	var end tree.Node
+	if err == nil {
+		end, err = w.files.Follow(target)
+	}
+	if err != nil {
+		w.broken(err)
+		return out
+	}
+	d := definition{node: target}
+	if w.inherits(w.heir, end) {
+		d = definition{end, true}
+	}
+	return w.appendRef(tree.AppendName(out, "$ref"), d, w.ref.Text())
+}
+
+func (w *writer) composition(out []byte, keyword string, list tree.Node) []byte {
+	inlined := keyword == "allOf" && w.inlined.Exists()
+	if !inlined && (list.Kind() != tree.Array || list.Empty()) {
+		return out
+	}
+	out = append(tree.AppendName(out, keyword), '[')
+	if inlined {
+		out = w.write(out, w.inlined, w.part(1))
+	}
+	m := w.part(0)
+	if keyword == "allOf" {
+		m.heir = w.defining.node
+	}
+	for item := range list.Items() {
+		out = w.write(tree.AppendComma(out), item, m)
+	}
+	return append(out, ']')
+}
+
+func (w *writer) schemasByName(out []byte, keyword string, schemas tree.Node) []byte {
+	m := mode{depth: w.depth}
+	if source.Ref(schemas).Exists() {
+		schemas = w.follow(schemas)
+		m.depth++
+	}
+	if schemas.Kind() != tree.Object {
+		return out
+	}
+	out = append(tree.AppendName(out, keyword), '{')
+	for name, schema := range schemas.Members() {
+		m.file = false
+		if w.edit != nil && keyword == "properties" {
+			if slices.Contains(w.edit.Hide, name) {
+				continue
+			}
+			m.file = slices.Contains(w.edit.Files, name)
+		}
+		out = w.write(tree.AppendName(out, name), schema, m)
+	}
+	return append(out, '}')
+}
+
+func (w *writer) required(out []byte, value tree.Node) []byte {
+	if value.Kind() != tree.Array {
+		return out
+	}
+	names := value.Texts()
+	if w.edit != nil {
+		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(w.edit.Hide, name) })
+	}
+	if len(names) == 0 {
+		return out
+	}
+	return AppendList(tree.AppendName(out, "required"), names)
+}
+
+// AppendList appends a JSON array of the texts, each once.
+func AppendList(out []byte, texts []string) []byte {
+	out = append(out, '[')
+	seen := map[string]bool{}
+	for _, text := range texts {
+		if !seen[text] {
+			seen[text], out = true, tree.AppendString(tree.AppendComma(out), text)
+		}
+	}
+	return append(out, ']')
+}
+
+func (w *writer) types(out []byte, value tree.Node) []byte {
+	var types []string
+	for _, name := range value.Texts() {
+		switch name = strings.ToLower(name); name {
+		case "file":
+			types = append(types, "string")
+		case "string", "number", "integer", "boolean", "array", "object", "null":
+			types = append(types, name)
+		default:
+			return out
+		}
+	}
+	if len(types) == 0 {
+		return out
+	}
+	null := w.nullable && !w.composed
+	for item := range value.Items() {
+		null = null || item.Kind() == tree.Null // YAML's [string, null]
+	}
+	if null {
+		types = append(types, "null")
+	}
+	if out = tree.AppendName(out, "type"); len(types) == 1 {
+		return tree.AppendString(out, types[0])
+	}
+	return AppendList(out, types)
+}
+
+func (w *writer) limit(out []byte, keyword string, value tree.Node) []byte {
+	if value.Kind() != tree.Number {
+		return out
+	}
+	if keyword == "minimum" || keyword == "maximum" {
+		if exclusive := "exclusiveM" + keyword[1:]; w.node.Get(exclusive).True() {
+			keyword = exclusive
+		}
+	}
+	return value.AppendJSON(tree.AppendName(out, keyword))
+}
+
+// constant writes a value. For a string, 1.0 and true lack only their quotes.
+func (w *writer) constant(out []byte, value tree.Node) []byte {
+	if w.text && (value.Kind() == tree.Number || value.Kind() == tree.Bool) {
+		return tree.AppendString(out, value.Text())
+	}
+	return value.AppendJSON(out)
+}
+
+func (w *writer) enum(out []byte, values tree.Node) []byte {
+	if values.Kind() != tree.Array || values.Empty() {
+		return out
+	}
+	out = append(tree.AppendName(out, "enum"), '[')
+	null := w.nullable && !w.composed
+	for value := range values.Items() {
+		w.steps++
+		out, null = w.constant(tree.AppendComma(out), value), null && value.Kind() != tree.Null
+	}
+	if null {
+		out = append(out, ",null"...)
+	}
+	return append(out, ']')
+}
+
+// example keeps one short scalar, which shows a format at little cost.
+func (w *writer) example(out []byte, keyword string, value tree.Node) []byte {
+	if keyword == "examples" {
+		if w.node.Get("example").Exists() {
+			return out
+		}
+		for value = range value.Items() {
+			break
+		}
+	}
+	if value.Text() == "" || value.Kind() == tree.Bool || value.Size() > maxExample {
+		return out
+	}
+	return append(w.constant(append(tree.AppendName(out, "examples"), '['), value), ']')
+}

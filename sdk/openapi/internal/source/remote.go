@@ -1,0 +1,63 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/sdk/upstream"
+)
+
+const (
+	downloadTimeout = 30 * time.Second
+	maxRedirects    = 5
+)
+
+// allows reports whether a URL lies under one of allow_refs, by whole segments.
+func (s *Set) allows(location *url.URL) bool {
+	if location.Scheme != "http" && location.Scheme != "https" || strings.Contains(location.Path, `\`) {
+		return false
+	}
+	return slices.ContainsFunc(s.config.Upstream.AllowRefs, func(allowed string) bool {
+		prefix, err := url.Parse(allowed)
+		return err == nil && prefix.Scheme == location.Scheme && upstream.SameOrigin(prefix, location) &&
+			strings.HasPrefix(path.Clean("/"+location.Path)+"/", strings.TrimSuffix(prefix.Path, "/")+"/")
+	})
+}
+
+// download sends none of the app's credentials or headers.
+func (s *Set) download(location *url.URL) ([]byte, error) {
+	if !s.allows(location) {
+		return nil, errors.New("it is a URL; save the file in the spec's folder, or list the URL's prefix under the app's allow_refs")
+	}
+	s.Remote = true
+	transport, err := s.config.Upstream.Transport()
+	if err != nil {
+		return nil, err
+	}
+	defer transport.CloseIdleConnections()
+	client := http.Client{Transport: transport, Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if len(via) > maxRedirects || !s.allows(next.URL) {
+			return fmt.Errorf("it redirects outside allow_refs, or more than %d times", maxRedirects)
+		}
+		return nil
+	}}
+	request, err := http.NewRequestWithContext(s.ctx, http.MethodGet, location.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("its server answers %s; correct the URL", response.Status)
+	}
+	return readLimited(response.Body)
+}

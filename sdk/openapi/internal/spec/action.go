@@ -1,0 +1,107 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/go-json-experiment/json"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/plan"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
+)
+
+// An operation is one route on its way to becoming an action.
+type operation struct {
+	*compiler
+	route
+	action sdk.Action
+	plan   plan.Plan
+	// params and fields are what a caller can set outside and inside the body.
+	params []parameter
+	fields []tree.Member
+}
+
+// action compiles one operation. All that can fail comes before its schemas are
+// converted, so that a skipped operation leaves no definitions behind.
+func (c *compiler) action(r route, id string) (sdk.Action, error) {
+	if err := cmp.Or(r.err, checkMethod(r.method)); err != nil {
+		return sdk.Action{}, err
+	}
+	o := &operation{compiler: c, route: r, plan: plan.Plan{Method: r.method}}
+	declared, err := o.declaredParameters()
+	if err != nil {
+		return sdk.Action{}, err
+	}
+	body, err := o.declaredBody(declared)
+	if err != nil {
+		return sdk.Action{}, err
+	}
+	if err := o.chooseParameters(declared); err != nil {
+		return sdk.Action{}, err
+	}
+	model := o.model()
+	o.action = sdk.Action{
+		ID: id, Route: r.method + " " + r.path, Summary: label.Summary(model.Summary, model.Description),
+		Description: model.Description, Tags: model.Tags, Deprecated: model.Deprecated,
+	}
+	o.plan.Server = o.server(model)
+	o.secure(model)
+	o.addParameters()
+	o.addBody(body)
+	o.classify(model, o.addReply())
+	if o.action.Plan, err = json.Marshal(&o.plan, json.Deterministic(true)); err != nil {
+		return sdk.Action{}, fmt.Errorf("encoding its plan: %w", err)
+	}
+	return o.action, nil
+}
+
+func checkMethod(method string) error {
+	switch {
+	case method == http.MethodTrace:
+		return errors.New("TRACE is not sent, because its reply repeats the request's credentials")
+	case method == http.MethodConnect:
+		return errors.New("CONNECT opens a tunnel, which an action cannot carry")
+	case !httpguts.ValidHeaderFieldName(method):
+		return errors.New("its method is not an HTTP token; correct it with an overlay")
+	}
+	return nil
+}
+
+// model reads the operation, with what it inherits from its path and the spec.
+func (o *operation) model() *openapi3.Operation {
+	get := o.operation.Get
+	model := &openapi3.Operation{
+		OperationID: o.writtenID(), Summary: o.text(get("summary")), Description: o.text(get("description")),
+		Deprecated: get("deprecated").True(), Security: o.requirements(get("security")), Servers: o.ownServers(),
+	}
+	if model.Summary == "" && model.Description == "" {
+		model.Summary, model.Description = o.text(o.item.Get("summary")), o.text(o.item.Get("description"))
+	}
+	for _, tag := range get("tags").Texts() {
+		model.Tags = append(model.Tags, strings.Clone(tag))
+	}
+	return model
+}
+
+func (o *operation) classify(model *openapi3.Operation, reply reply) {
+	a, paging := &o.action, o.paging()
+	names := label.Operation{
+		Method: o.method, Path: o.plan.Path, ID: model.OperationID, Summary: a.Summary, Tags: a.Tags,
+		Listing: reply.isList || paging != nil && !strings.HasSuffix(o.plan.Path, "}"),
+	}
+	a.Type, a.ReadOnly = label.Classify(names)
+	a.Resource, a.Rating = strings.Clone(label.Resource(names)), label.Rating(a)
+	// A search that is sent as a POST pages like any other.
+	fetches := a.ReadOnly || o.method == http.MethodPost && (a.Type == sdk.TypeSearch || a.Type == sdk.TypeGet)
+	if fetches && o.method != http.MethodHead {
+		o.plan.Paging = paging
+		a.Paged = paging != nil || a.ReadOnly && (reply.links || a.Type == sdk.TypeSearch)
+	}
+}

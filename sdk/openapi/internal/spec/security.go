@@ -1,0 +1,137 @@
+package spec
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
+)
+
+const oauth2 = "oauth2"
+
+func (c *compiler) securitySchemes() tree.Node {
+	return c.follow(cmp.Or(c.follow(c.root.Get("components")).Get("securitySchemes"), c.root.Get("securityDefinitions")))
+}
+
+func (c *compiler) readSecuritySchemes() {
+	for name, n := range c.securitySchemes().Members() {
+		if n = c.follow(n); !n.Exists() {
+			continue
+		}
+		model := openapi3.SecurityScheme{
+			Type: strings.ToLower(c.text(n.Get("type"))), Scheme: strings.ToLower(c.text(n.Get("scheme"))),
+			Name: c.text(n.Get("name")), In: strings.ToLower(c.text(n.Get("in"))),
+		}
+		scheme := sdk.AuthScheme{Scheme: strings.Clone(name)}
+		switch {
+		case model.Type == "apikey" && model.Name != "":
+			scheme.Type, scheme.Name, scheme.In = string(sdk.APIKey), model.Name, cmp.Or(sdk.Location(model.In), sdk.InHeader)
+		case model.Type == "basic" || model.Type == "http" && model.Scheme == "basic":
+			scheme.Type = string(sdk.Basic)
+		case model.Type == "http" && model.Scheme == "bearer":
+			scheme.Type = string(sdk.Bearer)
+		case model.Type == "http":
+			scheme.Type, scheme.Name, scheme.In = string(sdk.APIKey), "Authorization", sdk.InHeader
+			c.report.warn("http scheme", n, "the security scheme %q uses HTTP %q authentication, which is not computed; give the whole Authorization header as an api_key", name, model.Scheme)
+		case model.Type == oauth2 || model.Type == "openidconnect":
+			scheme.Type = oauth2
+			scheme.AuthURL, scheme.TokenURL = c.endpoints(n)
+		case model.Type == "mutualtls":
+			if tls := c.config.Upstream.TLS; tls == nil || tls.Cert == "" {
+				c.report.warn("mutual tls", n, "the security scheme %q needs a client certificate; set the app's tls.cert and tls.key", name)
+			}
+			continue
+		default:
+			c.report.warn("unknown scheme", n, "the security scheme %q has no known type, or is a key with no name, so it is ignored", name)
+			continue
+		}
+		c.schemes = append(c.schemes, scheme)
+	}
+}
+
+// endpoints returns the URLs of an OAuth scheme's best flow. Swagger has one
+// flow, written in the scheme itself.
+func (c *compiler) endpoints(scheme tree.Node) (authURL, tokenURL string) {
+	flows := scheme.Get("flows")
+	n := cmp.Or(flows.Get("authorizationCode"), flows.Get("clientCredentials"), flows.Get("password"), flows.Get("deviceAuthorization"), flows.Get("implicit"), scheme)
+	flow := openapi3.OAuthFlow{AuthorizationURL: c.text(n.Get("authorizationUrl")), TokenURL: c.text(n.Get("tokenUrl"))}
+	return c.underServer(flow.AuthorizationURL), c.underServer(flow.TokenURL)
+}
+
+// underServer resolves a relative URL against the spec's server.
+func (c *compiler) underServer(address string) string {
+	base, err := url.Parse(cmp.Or(c.config.Upstream.BaseURL, c.chooseServer((&operation{compiler: c}).rootServers())) + "/")
+	if err != nil || address == "" || strings.Contains(address, "://") || !base.IsAbs() {
+		return address
+	}
+	if resolved, err := base.Parse(address); err == nil {
+		return resolved.String()
+	}
+	return address
+}
+
+// requirements reads a list of Security Requirement Objects, or returns nil.
+func (c *compiler) requirements(list tree.Node) *openapi3.SecurityRequirements {
+	if list = c.follow(list); list.Kind() != tree.Array {
+		return nil
+	}
+	requirements := openapi3.NewSecurityRequirements()
+	for n := range list.Items() {
+		requirement := openapi3.NewSecurityRequirement()
+		for name, scopes := range n.Members() {
+			// OpenAPI 3.2 lets a reference stand for the name.
+			name = strings.TrimPrefix(name, "#/components/securitySchemes/")
+			if !c.securitySchemes().Get(name).Exists() {
+				c.report.warn("undefined scheme "+name, scopes, "the security scheme %q is not defined, so whatever the app's auth holds is sent", name)
+			}
+			requirement.Authenticate(name)
+		}
+		requirements.With(requirement)
+	}
+	return requirements
+}
+
+// secure sets the plan's security. An empty list at the top of a spec is no
+// opting out: generators write it for APIs that do need credentials.
+func (o *operation) secure(model *openapi3.Operation) {
+	requirements := model.Security
+	if requirements == nil {
+		if requirements = o.requirements(o.root.Get("security")); requirements == nil {
+			return
+		}
+	}
+	o.plan.Public = model.Security != nil && len(*requirements) == 0
+	for _, requirement := range *requirements {
+		var together []sdk.AuthScheme
+		for _, name := range slices.Sorted(maps.Keys(requirement)) {
+			i := slices.IndexFunc(o.schemes, func(s sdk.AuthScheme) bool { return s.Scheme == name })
+			if i < 0 {
+				continue
+			}
+			s := &o.schemes[i]
+			if o.schemeUses[s.Scheme]++; o.schemeUses[s.Scheme] == 1 {
+				for _, other := range o.schemes {
+					if _, ok := requirement[other.Scheme]; ok && other.Scheme != name {
+						s.With = append(s.With, other.Scheme)
+					}
+				}
+			}
+			together = append(together, sdk.AuthScheme{Scheme: s.Scheme, Type: s.Type, Name: s.Name, In: s.In})
+		}
+		if len(together) > 0 {
+			o.plan.Security = append(o.plan.Security, together)
+		}
+	}
+}
+
+func (c *compiler) rankedSchemes() []sdk.AuthScheme {
+	return slices.SortedStableFunc(slices.Values(c.schemes), func(a, b sdk.AuthScheme) int {
+		return c.schemeUses[b.Scheme] - c.schemeUses[a.Scheme]
+	})
+}
