@@ -1,0 +1,73 @@
+package object
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
+)
+
+// A Library holds the stores of one workspace, one for each kind that is opened.
+type Library struct {
+	db  *store.DB
+	dir string
+	log *slog.Logger
+	// spawn runs a watcher. It is nil where files are read only once.
+	spawn func(func(context.Context))
+
+	mu     sync.Mutex
+	stores map[string]any
+}
+
+// NewLibrary returns the library of the workspace in dir. Spawn runs a function in
+// the background until its context ends; if it is nil, files are not watched.
+func NewLibrary(db *store.DB, dir string, log *slog.Logger, spawn func(func(context.Context))) *Library {
+	return &Library{db: db, dir: dir, log: log, spawn: spawn, stores: map[string]any{}}
+}
+
+// Open returns the library's store for a kind, loading it on first use. A broken
+// file is no error here.
+func Open[T any](ctx context.Context, l *Library, kind *Kind[T]) (*Store[T], error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s, ok := l.stores[kind.Noun].(*Store[T]); ok {
+		return s, nil
+	}
+	s := &Store[T]{
+		kind: kind, library: l, switchedOff: map[string]bool{},
+		byID: map[string]*Object[T]{}, byName: map[string][]*Object[T]{}, used: map[string]usage{},
+	}
+	builtIn := map[string]*Object[T]{}
+	for _, value := range kind.BuiltIn {
+		o := kind.fixed(BuiltIn, "", *kind.Name(value), value)
+		builtIn[o.ID] = o
+	}
+	s.apply(builtIn)
+	seen := s.readFiles()
+
+	follow := func(ctx context.Context) {
+		if err := s.refresh(ctx); err != nil {
+			l.log.Warn("the last objects that were read stay in force", "error", err)
+		}
+	}
+	l.db.Watch(s.topic(), func() { follow(context.WithoutCancel(ctx)) })
+	if err := s.refresh(ctx); err != nil {
+		return nil, err
+	}
+	if l.spawn != nil {
+		l.spawn(func(ctx context.Context) { watch.Each(ctx, seen, s.stamp, func() { s.readFiles() }) })
+		l.db.Every(time.Second, func(ctx context.Context) {
+			s.loading.Lock()
+			stale := s.stale
+			s.loading.Unlock()
+			if stale {
+				follow(ctx)
+			}
+		})
+	}
+	l.stores[kind.Noun] = s
+	return s, nil
+}

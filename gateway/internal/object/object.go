@@ -1,0 +1,187 @@
+// Package object keeps named objects of any kind: agents, contexts, skills,
+// workflows and templates. They come from workspace files, which are watched, and
+// from the database, where each save is a version.
+//
+// A package describes its objects with a [Kind], and gets their [Store] from the
+// gateway's [Library] with [Open]. Every method takes a [Viewer], and what that
+// viewer may not see is absent from lists, errors and suggestions.
+package object
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	maxNameLength = 200
+	// defaultMaxBytes bounds one object, as JSON.
+	defaultMaxBytes = 1 << 20
+	// maxCount and maxTotalBytes bound what one user keeps of one kind.
+	maxCount      = 20_000
+	maxTotalBytes = 256 << 20
+	// keptVersions is how many versions of an object can be read and restored.
+	keptVersions = 100
+)
+
+// A Kind describes one kind of object. T is a struct with json tags.
+type Kind[T any] struct {
+	// Noun is what one is called, such as "workflow". It keys them in the database.
+	Noun string
+	// Folder holds them in a workspace. Those in agents/AGENT/Folder are attached
+	// to that agent.
+	Folder string
+	// IDPrefix begins their ids, as "wf" does in wf_3k9x.
+	IDPrefix string
+	// Name points to a value's name, which a file may leave to its own name.
+	// NameField is its key, "name" unless set. Letter case tells no names apart.
+	Name      func(*T) *string
+	NameField string
+	// Summary gives a line about a value, for lists. It may be nil.
+	Summary func(*T) string
+
+	// Check refuses a bad value, from a file or a save, with [sdk.Invalid]; a field
+	// such as "nodes[2].type" is traced to its line. It may fill in defaults, and
+	// may be nil.
+	Check func(*T) error
+	// Admit is a further check that consults other kinds. It refuses a save, but of
+	// a file it only reports. It may be nil.
+	Admit func(context.Context, *Library, *T) error
+	// MaxBytes bounds a value as JSON, and a file. It is 1 MiB unless set.
+	MaxBytes int
+
+	// Global objects are never attached to an agent, nor private.
+	Global bool
+	// Chosen says whether an agent has an unattached object. Nil gives it all.
+	Chosen func(a *agent.Agent, name string) bool
+	// BuiltIn objects exist until a file or a save takes their name.
+	BuiltIn []*T
+	// Format is their form as files. Nil means one YAML or JSON file each.
+	Format Format[T]
+}
+
+// Origin is where an object is kept.
+type Origin string
+
+// The origins.
+const (
+	InDatabase Origin = "database"
+	InFile     Origin = "file"
+	BuiltIn    Origin = "built-in"
+)
+
+// Meta is what the store knows of an object of any kind.
+type Meta struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Origin Origin `json:"origin"`
+	// File is its path in the workspace, if that is its origin.
+	File string `json:"file,omitempty"`
+	// Version counts saves from 1. It is 0 outside the database.
+	Version int `json:"version,omitzero"`
+	// Agent, if set, is the only agent through which it is seen.
+	Agent string `json:"agent,omitempty"`
+	// Shared is false while only its maker sees it.
+	Shared    bool      `json:"shared"`
+	Disabled  bool      `json:"disabled"`
+	CreatedBy string    `json:"created_by"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	UpdatedAt time.Time `json:"updated_at,omitzero"`
+	// Broken marks one that has never been readable. Nobody can use it, and it
+	// holds its name, so that nothing else is served in its place.
+	Broken bool `json:"broken,omitzero"`
+}
+
+// Status is "active", "disabled" or "broken".
+func (m *Meta) Status() string {
+	switch {
+	case m.Broken:
+		return "broken"
+	case m.Disabled:
+		return "disabled"
+	}
+	return "active"
+}
+
+// An Object is a value at one version. Neither it nor its value may be changed.
+type Object[T any] struct {
+	Meta
+	// Value is nil only if the object is broken.
+	Value *T `json:"value"`
+
+	key   string
+	bytes int
+}
+
+// A Version is one save of an object.
+type Version struct {
+	Version int       `json:"version"`
+	SavedBy string    `json:"saved_by"`
+	SavedAt time.Time `json:"saved_at"`
+}
+
+func nameKey(name string) string { return strings.ToLower(name) }
+
+func (k *Kind[T]) nameField() string { return cmp.Or(k.NameField, "name") }
+
+func (k *Kind[T]) maxBytes() int { return cmp.Or(k.MaxBytes, defaultMaxBytes) }
+
+func (k *Kind[T]) format() Format[T] {
+	if k.Format == nil {
+		return yamlFormat[T]{}
+	}
+	return k.Format
+}
+
+// check reports every fault of a value at once.
+func (k *Kind[T]) check(value *T) error {
+	var own error
+	if k.Check != nil {
+		own = k.Check(value)
+	}
+	name, fault := *k.Name(value), ""
+	switch {
+	case strings.TrimSpace(name) == "":
+		fault = "is required"
+	case utf8.RuneCountInString(name) > maxNameLength:
+		fault = "is longer than 200 characters"
+	case strings.ContainsFunc(name, unicode.IsControl) || name != strings.TrimSpace(name):
+		fault = "must be one line, with no space at either end"
+	}
+	aboutName := func(p sdk.Problem) bool { return p.Field == k.nameField() }
+	if fault == "" || own != nil && slices.ContainsFunc(sdk.AsError(own, sdk.CodeInvalidArgument).Faults(), aboutName) {
+		return own
+	}
+	return sdk.JoinInvalid(sdk.Invalid(sdk.Problem{Field: k.nameField(), Message: fault}), own)
+}
+
+// encode gives a value's form in the database.
+func (k *Kind[T]) encode(value *T) ([]byte, error) {
+	body, err := json.Marshal(value, json.Deterministic(true))
+	if err != nil {
+		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "the %s cannot be kept as JSON: %v", k.Noun, err)
+	}
+	if len(body) > k.maxBytes() {
+		return nil, sdk.Errorf(sdk.CodeTooLarge, "the %s has %d bytes, and the limit is %d", k.Noun, len(body), k.maxBytes()).
+			WithHint("split it into smaller ones")
+	}
+	return body, nil
+}
+
+// decode refuses unknown keys: one from a newer release may be a restriction.
+func decode[T any](body []byte) (*T, error) {
+	value := new(T)
+	if err := json.Unmarshal(body, value, json.RejectUnknownMembers(true)); err != nil {
+		return nil, err
+	}
+	return value, nil
+}

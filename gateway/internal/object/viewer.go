@@ -1,0 +1,80 @@
+package object
+
+import (
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+)
+
+// A Viewer is someone who reads and changes objects.
+type Viewer struct {
+	user           string
+	admin, publish bool
+	// agent is nil for a person who manages objects rather than uses them.
+	agent    *agent.Agent
+	disabled bool
+}
+
+// For returns the viewer behind a tool call. It sees what is enabled, is its
+// agent's, and is shared or its own. Not even an admin's model reads what others
+// have not shared. What it makes is attached to its agent.
+func For(actor *access.Actor) Viewer {
+	return Viewer{user: actor.User, admin: actor.Admin, publish: actor.Publish || actor.Admin, agent: actor.Agent}
+}
+
+// Manager returns the viewer at the command line or the console. An admin sees
+// every object, disabled and private ones too; anyone else sees what they made.
+func Manager(caller access.Caller) Viewer {
+	return Viewer{user: caller.User, admin: caller.Admin, publish: caller.Publish || caller.Admin, disabled: true}
+}
+
+// WithDisabled returns a viewer that also sees disabled objects.
+func (v Viewer) WithDisabled() Viewer {
+	v.disabled = true
+	return v
+}
+
+// reaches reports whether an object is within a viewer's reach, enabled or not.
+func (k *Kind[T]) reaches(v Viewer, m *Meta) bool {
+	switch {
+	case k.Global:
+		return true
+	case v.agent == nil:
+		return v.admin || m.Origin == InDatabase && m.CreatedBy == v.user
+	case !m.Shared && m.CreatedBy != v.user:
+		return false
+	case m.Agent != "":
+		return m.Agent == v.agent.Name
+	}
+	return k.Chosen == nil || k.Chosen(v.agent, m.Name)
+}
+
+// outranks orders objects of one name: one's own comes before the agent's, that
+// before everyone's, and a file before the database.
+func (m *Meta) outranks(other *Meta) bool {
+	if a, b := m.rank(), other.rank(); a != b {
+		return a > b
+	}
+	return m.ID < other.ID
+}
+
+func (m *Meta) rank() (rank int) {
+	if !m.Shared {
+		rank += 8
+	}
+	if m.Agent != "" {
+		rank += 4
+	}
+	switch m.Origin {
+	case InFile:
+		rank += 2
+	case InDatabase:
+		rank++
+	case BuiltIn:
+	}
+	return rank
+}
+
+// samePlace reports whether two objects have the same audience.
+func (m *Meta) samePlace(other *Meta) bool {
+	return m.Agent == other.Agent && m.Shared == other.Shared && (m.Shared || m.CreatedBy == other.CreatedBy)
+}
