@@ -23,6 +23,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/search"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/supervisor"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/telemetry"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 )
@@ -63,7 +64,7 @@ type Gateway struct {
 	people      people
 	objects     objects
 	workflows   workflows
-	observers   observers
+	observer    *telemetry.Observer
 	links       links
 	// services gathers what the tools call, as each part is opened.
 	services mcpserver.Services

@@ -85,7 +85,7 @@ func (p *program) root() *cobra.Command {
 	group("Agents and what they know", p.objectCommands()...)
 	group("Workflows", p.workflowCommands()...)
 	group("People and credentials", slices.Concat(p.peopleCommands(), p.credentialCommands())...)
-	group("Operate", p.operationCommands()...)
+	group("Operate", p.auditCommand(), p.backupCommand(), p.restoreCommand())
 	root.AddCommand(p.versionCommand())
 	return root
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
@@ -186,12 +187,27 @@ func handler(run runner) server.ToolHandlerFunc {
 		if len(c.arguments) == 0 || c.arguments.Kind() == 'n' {
 			c.arguments = sdk.JSON("{}")
 		}
-		a, err := run(ctx, c)
+		a, err := run(withClientTrace(ctx, request), c)
 		if err != nil {
 			a = &answer{text: ErrorBody(err), failed: true}
 		}
 		return c.result(a), nil
 	}
+}
+
+// withClientTrace makes the call part of the client's trace, if it names one in
+// _meta or in a header.
+func withClientTrace(ctx context.Context, request mcp.CallToolRequest) context.Context {
+	parent := request.Header.Get("Traceparent")
+	if meta := request.Params.Meta; meta != nil {
+		if inMeta, ok := meta.AdditionalFields["traceparent"].(string); ok {
+			parent = inMeta
+		}
+	}
+	if parent == "" {
+		return ctx
+	}
+	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent})
 }
 
 func (x *exchange) result(a *answer) *mcp.CallToolResult {

@@ -4,6 +4,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -235,4 +236,15 @@ func viaShortPath[T any](path string, use func(path string) (T, error)) (result 
 		return result, err
 	}
 	return use(filepath.Join(link, filepath.Base(path)))
+}
+
+// Alone calls use while no process owns the workspace whose state folder is
+// given. It fails if one does.
+func Alone(state string, use func() error) error {
+	lock := flock.New(filepath.Join(state, lockFile))
+	defer lock.Close()
+	if locked, err := lock.TryLock(); err != nil || !locked {
+		return cmp.Or(err, errors.New("patchbay is serving this workspace; stop it, and the clients that started it, first"))
+	}
+	return use()
 }

@@ -105,8 +105,11 @@ func State(dir string) (string, error) {
 	return state, errors.Join(os.Chmod(state, 0o700), os.WriteFile(ignore, []byte("*\n"), 0o600))
 }
 
+// StatePath is the state folder, which [State] creates.
+func (w *Workspace) StatePath() string { return filepath.Join(w.Dir, StateDir) }
+
 // ModelDir is where the embedding model is kept, once one has been pulled.
-func (w *Workspace) ModelDir() string { return filepath.Join(w.Dir, StateDir, "model") }
+func (w *Workspace) ModelDir() string { return filepath.Join(w.StatePath(), "model") }
 
 // Getenv returns a variable from the environment, or else from .env.
 func (w *Workspace) Getenv(name string) string { return w.variables.get(name) }

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/relay"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+// keyApart is what a backup leaves out.
+const keyApart = "Stored credentials are encrypted, and their key is not in a backup: keep the key file in " + workspace.StateDir +
+	", or PATCHBAY_SECRET_KEY, apart from it."
+
+func (p *program) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "backup FILE", Short: "Save the database, also while serving", Args: arguments(1, 1),
+		Long: "Save the database as of one moment, also while serving. The workspace's own files belong in version control.\n" + keyApart,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return p.withDatabase(cmd.Context(), func(_ *workspace.Workspace, db *store.DB) error {
+				// An earlier backup of that name is replaced only by a whole one.
+				file, err := renameio.NewPendingFile(args[0], renameio.WithPermissions(0o600))
+				if err != nil {
+					return err
+				}
+				defer func() { _ = file.Cleanup() }()
+				if err := db.Backup(cmd.Context(), file); err != nil {
+					return err
+				}
+				if err := file.CloseAtomicallyReplace(); err != nil {
+					return err
+				}
+				return p.show(map[string]string{"file": args[0], "note": keyApart}, func() { p.printf("Saved %s.\n%s", args[0], keyApart) })
+			})
+		},
+	}
+}
+
+func (p *program) restoreCommand() *cobra.Command {
+	var replace bool
+	cmd := &cobra.Command{
+		Use: "restore FILE", Short: "Bring the database back from a backup", Args: arguments(1, 1),
+		Long: "Bring the database back from a backup, whole or not at all. Stop every replica first.\n" + keyApart,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			err = p.withDatabase(cmd.Context(), func(w *workspace.Workspace, db *store.DB) error {
+				return relay.Alone(w.StatePath(), func() error { return db.Restore(cmd.Context(), file, replace) })
+			})
+			if errors.Is(err, store.ErrNotEmpty) {
+				return fmt.Errorf("%w; to overwrite it, pass --replace", err)
+			}
+			if err != nil {
+				return err
+			}
+			return p.show(map[string]string{"file": args[0], "note": keyApart}, func() { p.printf("Restored %s.\n%s", args[0], keyApart) })
+		},
+	}
+	cmd.Flags().BoolVar(&replace, "replace", false, "overwrite a database that holds data")
+	return cmd
+}
