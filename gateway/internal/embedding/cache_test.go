@@ -13,7 +13,7 @@ import (
 
 func TestCache(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "vectors")
-	vector, axis := embedding.Quantize([]float32{0.6, -0.8}), embedding.Quantize([]float32{0, 1})
+	vector, axis := embedding.Mean([]float32{0.6, -0.8}), embedding.Mean([]float32{0.6, 0.8}, []float32{-0.6, 0.8})
 	// reopen checks which of the texts a to e the file holds, and then changes it.
 	reopen := func(want string, change func(*embedding.Cache) error) {
 		t.Helper()

@@ -27,8 +27,15 @@ type Vector struct {
 	values []int8
 }
 
-// Quantize makes a [Vector] of a unit vector.
-func Quantize(unit []float32) *Vector {
+// Mean returns the direction of one or more unit vectors of one length.
+func Mean(units ...[]float32) *Vector {
+	unit := make([]float32, len(units[0]))
+	for _, other := range units {
+		for i, x := range other {
+			unit[i] += x
+		}
+	}
+	normalize(unit)
 	var largest float32
 	for _, x := range unit {
 		largest = max(largest, x, -x)

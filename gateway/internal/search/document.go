@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"hash/fnv"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/embedding"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -38,6 +42,12 @@ type Group struct {
 // textBytes is how much of any one part of a document is indexed.
 const textBytes = 64 << 10
 
+// gistBytes is how much of an operation's text is embedded.
+const gistBytes = 200
+
+// longestHeadline is in words.
+const longestHeadline = 10
+
 // A field is a part of a document with a weight of its own.
 type field int
 
@@ -48,12 +58,11 @@ const (
 	inRoute
 	inTopic
 	inArguments
+	// inHeadline has the words that say what a document is: those of a short
+	// title, or else of its id.
+	inHeadline
 	fields
 )
-
-func (f field) String() string {
-	return [fields]string{"text", "title", "id", "route", "resource or tags", "arguments"}[f]
-}
 
 // counts is how often a term occurs in each field of a document, up to 7. The
 // index keeps it as the term's frequency, so one posting serves all fields.
@@ -68,6 +77,17 @@ func (c counts) plus(f field) counts {
 	return c + 1<<(3*f)
 }
 
+// String names the fields that have the term.
+func (c counts) String() string {
+	var names []string
+	for f, name := range [...]string{inText: "text", inTitle: "title", inID: "id", inRoute: "route", inTopic: "tags", inArguments: "arguments"} {
+		if c.in(field(f)) > 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 // An entry is what stays in memory of a document. Its JSON form is stored in
 // the index.
 type entry struct {
@@ -77,21 +97,41 @@ type entry struct {
 	Deprecated bool           `json:"d,omitzero"`
 	// Lengths are the numbers of terms in the fields.
 	Lengths [fields]uint8 `json:"l"`
+	// Depth counts the parameters in the route: how far below a primary resource it is.
+	Depth uint8 `json:"p,omitzero"`
+	// Key is that of its gist.
+	Key embedding.Key `json:"k"`
 }
+
+var parameter = regexp.MustCompile(`\{[^}]*\}`)
 
 // digest prepares a document for the index.
 func (s stemmer) digest(d *Document) (entry, map[string]counts) {
-	e := entry{ID: d.ID, Type: d.Type, Rating: uint8(min(max(cmp.Or(d.Rating, 3), 1), 10)), Deprecated: d.Deprecated}
-	found := map[string]counts{exactTerm(d.ID): 1}
-	if d.Route != "" {
-		found[exactTerm(d.Route)] = 1
+	e := entry{
+		ID: d.ID, Type: d.Type, Rating: uint8(min(max(cmp.Or(d.Rating, 3), 1), 10)), Deprecated: d.Deprecated,
+		Depth: uint8(min(strings.Count(d.Route, "{"), 5)), Key: d.gist().key(),
+	}
+	found := map[string]counts{}
+	for _, name := range []string{d.ID, d.Route} {
+		if name != "" {
+			found[exactTerm(name)] = 1
+		}
+	}
+	headline := d.Title
+	if n := len(split(d.Title)); n == 0 || n > longestHeadline {
+		headline = d.ID
 	}
 	for f, text := range [fields]string{
-		inText: d.Text, inTitle: d.Title, inID: d.ID, inRoute: d.Route,
+		inText: d.body(), inTitle: d.Title, inID: d.ID, inRoute: parameter.ReplaceAllString(d.Route, ""),
 		inTopic:     d.Resource + " " + strings.Join(d.Tags, " "),
 		inArguments: strings.Join(d.Fields, " "),
+		inHeadline:  headline,
 	} {
 		terms, extras := s.terms(clip(text, textBytes))
+		if field(f) != inText {
+			slices.Sort(terms)
+			terms = slices.Compact(terms)
+		}
 		e.Lengths[f] = uint8(min(len(terms), math.MaxUint8))
 		for _, term := range append(terms, extras...) {
 			found[term] = found[term].plus(field(f))
@@ -99,6 +139,81 @@ func (s stemmer) digest(d *Document) (entry, map[string]counts) {
 	}
 	return e, found
 }
+
+// digestNames prepares a group's name and title for the index, and counts their terms.
+func (s stemmer) digestNames(name, title string) (found map[string]counts, lengths [2]int) {
+	found = map[string]counts{}
+	for n, f := range []field{inID, inTitle} {
+		words := slices.DeleteFunc(split([]string{name, title}[n]), func(w word) bool {
+			return isStopWord(w.text) || f == inTitle && (isGeneric(w.text) || isNumber(w.text))
+		})
+		lengths[n] = len(words)
+		for at, w := range words {
+			term := s.stem(w.text)
+			found[term] = found[term].plus(f)
+			if at > 0 {
+				// "GitHub" and "google-drive" may be typed as one word, which stands for two.
+				term = s.stem(words[at-1].text + w.text)
+				found[term] = found[term].plus(f).plus(f)
+			}
+		}
+	}
+	return found, lengths
+}
+
+var markup = regexp.MustCompile(`</?[a-zA-Z][^<>]*>|\]\([^()\s]*\)|https?://\S+`)
+
+// body is the text without tags and links' addresses, and without the title if
+// it starts with that.
+func (d *Document) body() string {
+	text := clip(d.Text, textBytes)
+	if strings.Contains(text, "<") || strings.Contains(text, "](") || strings.Contains(text, "://") {
+		text = markup.ReplaceAllString(text, " ")
+	}
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), d.Title); ok && (rest == "" || !inWord(rune(rest[0]))) {
+		return strings.TrimLeft(rest, ". ")
+	}
+	return text
+}
+
+// A gist is what is embedded for a document. Its vector is the mean of two: a
+// long text alone would drown the few words that say what an action does.
+type gist struct{ short, long string }
+
+func (d *Document) gist() gist {
+	limit, title, id := gistBytes, d.Title, ""
+	// Only an action's id is made of words, and only its text soon turns to details.
+	if d.Type != "" || d.Route != "" {
+		id = spaced(d.ID)
+	}
+	if d.Route == "" {
+		limit = 3 * gistBytes
+	}
+	if spaced(title) == id {
+		title = ""
+	}
+	prose := strings.FieldsFunc(clip(d.body(), 2*limit), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("*`#[]|>", r)
+	})
+	short := sentences(strings.TrimRight(clip(title, limit), ". "), clip(id, limit))
+	return gist{short, sentences(short, clip(strings.Join(prose, " "), limit))}
+}
+
+func sentences(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + ". " + b
+}
+
+func (g gist) texts() []string {
+	if g.short == "" || g.short == g.long {
+		return []string{g.long}
+	}
+	return []string{g.short, g.long}
+}
+
+func (g gist) key() embedding.Key { return embedding.KeyOf(strings.Join(g.texts(), "\n")) }
 
 // exactTerm stands for a whole id or route, whatever its case and separators.
 func exactTerm(name string) string {

@@ -1,6 +1,39 @@
 package search
 
-import "github.com/patchbay-gateway/patchbay/sdk"
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+//go:embed thesaurus.txt
+var thesaurusText string
+
+// A thesaurus gives the terms that may stand for a term.
+type thesaurus map[string][]string
+
+func newThesaurus() thesaurus {
+	t, stems := thesaurus{}, stemmer{}
+	for line := range strings.Lines(thesaurusText) {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		from, to, oneWay := strings.Cut(line, ":")
+		if !oneWay {
+			to = from
+		}
+		for a := range strings.FieldsSeq(from) {
+			for b := range strings.FieldsSeq(to) {
+				if a, b := stems.stem(a), stems.stem(b); a != b && !slices.Contains(t[a], b) {
+					t[a] = append(t[a], b)
+				}
+			}
+		}
+	}
+	return t
+}
 
 // isStopWord reports whether a word says nothing of a text's subject.
 func isStopWord(text string) bool {
@@ -12,25 +45,97 @@ func isStopWord(text string) bool {
 		"and", "or", "but", "if", "so", "than", "then", "as", "because", "while", "also", "just", "very", "too",
 		"of", "to", "in", "on", "at", "by", "for", "from", "with", "into", "onto", "about", "via",
 		"what", "which", "who", "whom", "whose", "when", "where", "why", "how", "there", "here",
-		"s", "t", "d", "m", "ll", "re", "ve", "please", "want", "need", "like":
+		"s", "t", "d", "m", "ll", "re", "ve", "please":
 		return true
 	}
 	return false
 }
 
-// intentOf returns the types of action that a query opening with this word
-// asks for, or none.
+// isFiller reports whether a word is common in requests, whatever they ask for.
+// Documents seldom use it, so its rarity there overstates it.
+func isFiller(text string) bool {
+	switch text {
+	case "me", "my", "want", "need", "like", "help", "know", "tell", "give", "provide", "show", "see", "let",
+		"looking", "trying", "interested", "wondering", "able", "possible", "assist", "kindly", "thanks", "hi", "hello",
+		"information", "specific", "specifically", "particular", "using", "use", "including", "based", "given",
+		"really", "good", "great", "many", "much", "more", "all", "one", "up", "out", "off", "over", "back", "not", "no",
+		"someone", "somebody", "something", "anything", "everyone", "whether", "yet", "already", "again",
+		"now", "today", "tonight", "tomorrow", "yesterday", "first", "finally", "after", "additionally", "lastly":
+		return true
+	}
+	return false
+}
+
+// intentOf returns the types of action that a request with this verb asks for, or none.
 func intentOf(text string) []sdk.ActionType {
 	switch text {
 	case "get", "show", "fetch", "retrieve", "read", "view", "see", "display", "list", "find", "search", "look",
-		"lookup", "browse", "check", "download", "count", "what", "which", "who", "when", "where":
+		"lookup", "browse", "check", "download", "count":
 		return []sdk.ActionType{sdk.TypeGet, sdk.TypeSearch}
-	case "create", "add", "new", "insert", "register", "post", "upload", "send", "submit":
+	case "create", "add", "new", "insert", "register", "post", "upload", "send", "submit", "make", "generate":
 		return []sdk.ActionType{sdk.TypeAdd, sdk.TypeExecute}
-	case "update", "edit", "change", "modify", "rename", "set", "patch", "replace", "adjust":
+	case "update", "edit", "change", "modify", "rename", "patch", "replace", "adjust":
 		return []sdk.ActionType{sdk.TypeUpdate}
 	case "delete", "remove", "erase", "destroy", "drop", "purge", "wipe":
 		return []sdk.ActionType{sdk.TypeDelete}
 	}
 	return nil
+}
+
+// opensQuestion reports whether a request that starts with this word asks to read.
+func opensQuestion(text string) bool {
+	switch text {
+	case "what", "which", "who", "when", "where", "is", "are", "has", "have", "did", "does", "many", "much":
+		return true
+	}
+	return false
+}
+
+// asksForMany reports whether a word of a request to read calls for a collection.
+func asksForMany(text string) bool {
+	switch text {
+	case "list", "search", "all":
+		return true
+	case "details", "status", "contents", "settings":
+		return false
+	}
+	return strings.HasSuffix(text, "s") && !strings.HasSuffix(text, "ss")
+}
+
+// opensSubject reports whether what follows this word is a request's subject
+// matter, and not where to act: "a ticket about Zoom".
+func opensSubject(text string) bool {
+	switch text {
+	case "about", "for", "of", "named", "called", "titled", "saying", "regarding", "mentioning", "company":
+		return true
+	}
+	return false
+}
+
+// isGeneric reports whether a word of a group's title is one that any API's may have.
+func isGeneric(text string) bool {
+	switch text {
+	case "api", "apis", "rest", "web", "http", "v", "openapi", "mcp", "server", "service", "platform", "public", "beta":
+		return true
+	}
+	return false
+}
+
+// isService reports whether a word is the name of a well-known service, and
+// seldom anything else.
+func isService(text string) bool {
+	switch text {
+	case "airbnb", "airtable", "algolia", "asana", "aws", "azure", "bamboohr", "basecamp", "bigquery", "bitbucket",
+		"calendly", "canva", "circleci", "clickup", "cloudflare", "coinbase", "confluence", "contentful", "databricks",
+		"datadog", "digitalocean", "discord", "docusign", "doordash", "dropbox", "dynamodb", "ebay", "etsy", "evernote",
+		"facebook", "figma", "firebase", "freshdesk", "github", "gitlab", "gmail", "grafana", "heroku", "hubspot",
+		"instagram", "intercom", "jenkins", "jira", "klaviyo", "linkedin", "lyft", "mailchimp", "mailgun", "marketo",
+		"miro", "mixpanel", "netlify", "netsuite", "notion", "okta", "onedrive", "opsgenie", "outlook", "pagerduty",
+		"paypal", "pinterest", "pipedrive", "quickbooks", "reddit", "salesforce", "sendgrid", "sentry", "servicenow",
+		"sharepoint", "shopify", "slack", "snowflake", "splunk", "spotify", "strava", "stripe", "supabase", "telegram",
+		"tiktok", "todoist", "trello", "twilio", "twitch", "twitter", "typeform", "uber", "vercel", "webflow",
+		"whatsapp", "woocommerce", "wordpress", "xero", "youtube", "zendesk", "zoho":
+		return true
+	}
+	return false
 }

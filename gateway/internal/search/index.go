@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,11 +39,36 @@ type Index struct {
 
 // A group is one version of a [Group]. Its JSON form is its header in the store.
 type group struct {
-	Serial  uint32  `json:"serial"`
-	Name    string  `json:"name"`
-	Title   string  `json:"title,omitzero"`
-	Version string  `json:"version"`
-	Entries []entry `json:"entries"`
+	Serial  uint32 `json:"serial"`
+	Name    string `json:"name"`
+	Title   string `json:"title,omitzero"`
+	Version string `json:"version"`
+	// NameLengths are the numbers of terms in Name and in Title.
+	NameLengths [2]int  `json:"name_lengths"`
+	Entries     []entry `json:"entries"`
+
+	// source is [Group.Documents]. It is nil for a group that was only read from
+	// disk, and for one that has been dropped.
+	source  atomic.Pointer[func() ([]Document, error)]
+	vectors atomic.Pointer[vectors]
+}
+
+func (g *group) setSource(documents func() ([]Document, error)) { g.source.Store(&documents) }
+
+// gists returns the gist of each entry.
+func (g *group) gists(source func() ([]Document, error)) ([]gist, error) {
+	documents, err := source()
+	if err != nil {
+		return nil, err
+	}
+	gists := make([]gist, len(documents))
+	for n := range documents {
+		gists[n] = documents[n].gist()
+	}
+	if !slices.EqualFunc(gists, g.Entries, func(g gist, e entry) bool { return g.key() == e.Key }) {
+		return nil, errors.New("its documents changed, but not its version")
+	}
+	return gists, nil
 }
 
 // openIndex opens the index in dir, or one in memory if dir is empty.
@@ -92,14 +118,17 @@ func (i *Index) Put(ctx context.Context, given Group) error {
 	}
 	i.writing.Lock()
 	defer i.writing.Unlock()
+	defer i.engine.wakeUp()
 	old := i.byName[given.Name]
 	if old != nil && old.Version == given.Version && old.Title == given.Title {
+		old.setSource(given.Documents)
 		return nil
 	}
 	g, err := i.write(ctx, given)
 	if err != nil {
 		return fmt.Errorf("indexing %s: %w", given.Name, err)
 	}
+	g.setSource(given.Documents)
 	i.byName[g.Name] = g
 	return i.publish(g, func(g *group) bool { return g == old })
 }
@@ -123,12 +152,13 @@ func (i *Index) write(ctx context.Context, given Group) (*group, error) {
 		}
 		g.Entries[n], terms[n] = stems.digest(&documents[n])
 	}
+	var names map[string]counts
+	names, g.NameLengths = stems.digestNames(g.Name, g.Title)
 	header, err := json.Marshal(g, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err
 	}
-	i.store.dirty.Store(true)
-	return g, i.store.add(g.Serial, terms, header)
+	return g, i.store.add(g.Serial, terms, names, header)
 }
 
 // Retain removes the groups for which keep is false.
@@ -156,7 +186,7 @@ func (i *Index) publish(added *group, drop func(*group) bool) error {
 	for _, g := range i.groups {
 		if drop(g) {
 			dropped = append(dropped, g)
-			i.store.dirty.Store(true)
+			g.source.Store(nil)
 		} else {
 			next = append(next, g)
 		}

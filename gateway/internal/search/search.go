@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 )
 
@@ -13,7 +12,8 @@ type Query struct {
 	// Limit is the most hits to return. 0 means all that fit.
 	Limit int
 	// Groups and Keep choose what is searched; nil allows all. What they refuse
-	// has no effect on the answer, not even on its scores.
+	// has no effect on the answer, not even on its scores. Keep is called for
+	// every document of the groups allowed.
 	Groups func(name string) bool
 	Keep   func(group, id string) bool
 	// Explain fills in [Hit.Why].
@@ -29,61 +29,99 @@ type Hit struct {
 	Why []string
 }
 
-type found struct {
-	Hit
-	place int
-}
-
 // Search returns the documents that fit a query, the best first. It returns
 // none if nothing fits.
 func (i *Index) Search(ctx context.Context, q Query) ([]Hit, error) {
-	found, err := i.search(ctx, q)
-	hits := make([]Hit, len(found))
-	for n, f := range found {
-		hits[n] = f.Hit
-	}
-	return hits, err
-}
-
-func (i *Index) search(_ context.Context, q Query) ([]found, error) {
-	groups, r, err := i.snapshot()
+	r, err := i.rank(ctx, q, i.engine.model.Load())
 	if err != nil {
 		return nil, err
 	}
-	defer r.close()
-	visible, total := map[uint32]*group{}, 0.0
-	for _, g := range groups {
-		if q.Groups == nil || q.Groups(g.Name) {
-			visible[g.Serial] = g
-			total += float64(len(g.Entries))
+	var hits []Hit
+	for _, c := range r.top(q.Limit) {
+		g := r.groups[c.group]
+		hit := Hit{Group: g.Name, ID: g.Entries[c.place].ID, Score: float64(c.score)}
+		if q.Explain {
+			hit.Why = r.explain(c)
 		}
+		hits = append(hits, hit)
 	}
-	scores := map[ref]float64{}
-	terms, _ := stemmer{}.terms(q.Text)
-	for _, term := range append(terms, exactTerm(q.Text)) {
-		weights := map[ref]float64{}
-		err := r.postings(term, func(at ref, c counts) {
-			if g := visible[at.serial]; g != nil && (q.Keep == nil || q.Keep(g.Name, g.Entries[at.place].ID)) {
-				weights[at] = float64(c.in(inText)+c.in(inArguments))/3 + float64(2*c.in(inTitle)+c.in(inID)+c.in(inRoute)+c.in(inTopic))
-			}
-		})
+	return hits, nil
+}
+
+// rank gathers the evidence for a query. The model may be nil.
+func (i *Index) rank(ctx context.Context, q Query, m *model) (*ranking, error) {
+	i.inUse.RLock()
+	defer i.inUse.RUnlock()
+	if i.closed {
+		return nil, errClosed
+	}
+	groups, reader, err := i.snapshot()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.close()
+	r := &ranking{scope: newScope(groups, q)}
+	if r.visible == 0 {
+		return r, nil
+	}
+	words := &matcher{r.scope, reader, i.engine.thesaurus, map[string]*postings{}, map[string][]reading{}}
+	requests := parse(q.Text)
+	if r.exact, err = words.lookUp(exactTerm(requests[0].text)); err != nil {
+		return nil, err
+	}
+	for _, request := range requests {
+		match, err := words.match(request)
 		if err != nil {
 			return nil, err
 		}
-		for at, w := range weights {
-			if term[0] == '=' {
-				scores[at] += 100
+		r.parts = append(r.parts, part{match: match})
+	}
+	if m != nil {
+		m.compare(ctx, r)
+	}
+	return r, ctx.Err()
+}
+
+// A candidate is a document of a scope, with its score.
+type candidate struct {
+	group, place int
+	score        float32
+}
+
+// top returns the best candidates, or none if they do not answer the query.
+func (r *ranking) top(limit int) []candidate {
+	if r.visible == 0 {
+		return nil
+	}
+	if limit <= 0 {
+		limit = r.visible
+	}
+	// Whether anything fits must not depend on the limit.
+	keep := min(max(limit, witnesses), r.visible)
+	var best []candidate
+	trimmed := false
+	trim := func() {
+		slices.SortFunc(best, r.order)
+		best, trimmed = best[:min(len(best), keep)], true
+	}
+	r.scoreAll(func(c candidate) {
+		if !trimmed || c.score >= best[keep-1].score {
+			if best = append(best, c); len(best) > 2*keep {
+				trim()
 			}
-			scores[at] += math.Log(1+total/float64(len(weights))) * w / (w + 1.2)
 		}
-	}
-	var all []found
-	for at, score := range scores {
-		g := visible[at.serial]
-		all = append(all, found{Hit{Group: g.Name, ID: g.Entries[at.place].ID, Score: score}, int(at.place)})
-	}
-	slices.SortFunc(all, func(a, b found) int {
-		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Group, b.Group), cmp.Compare(a.place, b.place))
 	})
-	return all[:min(len(all), cmp.Or(q.Limit, len(all)))], nil
+	trim()
+	if !slices.ContainsFunc(best[:min(len(best), witnesses)], r.fits) {
+		return nil
+	}
+	return best[:min(len(best), limit)]
+}
+
+// order breaks ties by name, so that an answer does not depend on the order of indexing.
+func (r *ranking) order(a, b candidate) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return cmp.Or(cmp.Compare(r.groups[a.group].Name, r.groups[b.group].Name), cmp.Compare(a.place, b.place))
 }

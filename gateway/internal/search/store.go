@@ -15,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/blevesearch/bleve/v2/document"
 	"github.com/blevesearch/bleve/v2/index/scorch"
@@ -43,8 +44,10 @@ func (r ref) id() string {
 // Bleve's own scorers take term statistics from the whole index, so documents
 // that a caller may not see would show in the scores of those that it may.
 type store struct {
-	bleve index.Index
-	queue *index.AnalysisQueue
+	bleve  index.Index
+	queue  *index.AnalysisQueue
+	onDisk bool
+	// dirty says that closing must wait for the disk.
 	dirty atomic.Bool
 
 	mu sync.Mutex
@@ -54,7 +57,7 @@ type store struct {
 
 // openStore opens the index in dir, or one in memory if dir is empty.
 func openStore(dir string) (*store, error) {
-	s := &store{queue: index.NewAnalysisQueue(1)}
+	s := &store{queue: index.NewAnalysisQueue(1), onDisk: dir != ""}
 	var err error
 	s.bleve, err = scorch.NewScorch(scorch.Name, map[string]any{
 		"path": dir,
@@ -142,15 +145,17 @@ func (s *store) flush() error {
 	}
 }
 
-// add writes a group's documents and header in one step.
-func (s *store) add(serial uint32, documents []map[string]counts, header []byte) error {
+// add writes a group's documents and header in one step. The header is found
+// by the terms of the group's names.
+func (s *store) add(serial uint32, documents []map[string]counts, names map[string]counts, header []byte) error {
+	names[headerTerm] = 1
 	batch := index.NewBatch()
 	for place, terms := range documents {
 		batch.Update(newDocument(ref{serial, uint32(place)}, terms))
 	}
-	batch.Update(newDocument(ref{serial, uint32(len(documents))}, map[string]counts{headerTerm: 1}).
+	batch.Update(newDocument(ref{serial, uint32(len(documents))}, names).
 		AddField(document.NewTextFieldWithIndexingOptions(headerField, nil, header, index.StoreField)))
-	return s.bleve.Batch(batch)
+	return s.apply(batch)
 }
 
 func (s *store) remove(groups ...*group) error {
@@ -163,6 +168,11 @@ func (s *store) remove(groups ...*group) error {
 			batch.Delete(ref{g.Serial, uint32(place)}.id())
 		}
 	}
+	return s.apply(batch)
+}
+
+func (s *store) apply(batch *index.Batch) error {
+	s.dirty.Store(s.onDisk)
 	return s.bleve.Batch(batch)
 }
 
@@ -263,9 +273,10 @@ func (r *reader) postings(term string, visit func(ref, counts)) error {
 	return nil
 }
 
-// similar lists the terms that start as term does and are within some edits of it.
-func (r *reader) similar(term, start string, edits int) ([]string, error) {
-	dictionary, err := r.snapshot.FieldDictFuzzy(termsField, term, edits, start)
+// similar lists the terms that are within some edits of one, and have its first letter.
+func (r *reader) similar(term string, edits int) ([]string, error) {
+	_, first := utf8.DecodeRuneInString(term)
+	dictionary, err := r.snapshot.FieldDictFuzzy(termsField, term, edits, term[:first])
 	if err != nil {
 		return nil, err
 	}

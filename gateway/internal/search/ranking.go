@@ -1,0 +1,235 @@
+package search
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// witnesses is how many of the best candidates may show that a query has an answer.
+const witnesses = 5
+
+// A ranking is the evidence for one query.
+type ranking struct {
+	*scope
+	// exact lists the documents whose id or route is the query.
+	exact *postings
+	// parts are the whole query and then, if it has several, its steps.
+	parts []part
+}
+
+type part struct {
+	*match
+	// meaning is each document's similarity, or nil if only words count.
+	meaning []float32
+	// level is added to a step's scores, to bring its best nearer the other steps'.
+	level float32
+}
+
+// signals are the terms of a document's score for one part of a query.
+type signals struct {
+	words, headline, meaning, named, intent, standing float32
+}
+
+func (s signals) sum() float32 {
+	return s.words + s.headline + s.meaning + s.named + s.intent + s.standing
+}
+
+func (p *part) signals(group, document int, e *entry) signals {
+	d := &p.documents[document]
+	s := signals{
+		named:    namedWeight * p.named[group],
+		standing: ratingWeight*(3-float32(e.Rating)) - depthWeight*float32(e.Depth),
+	}
+	if d.bm25 > 0 {
+		s.words = p.words(document)
+		s.headline = headlineWeight * min(d.headline/float32(max(e.Lengths[inHeadline], 2)), 1)
+	}
+	if slices.Contains(p.intent, e.Type) {
+		s.intent = intentWeight
+	} else if e.Type == sdk.TypeDelete {
+		s.intent = -deletePenalty
+	}
+	if p.plural && e.Type == sdk.TypeGet {
+		s.intent -= singlePenalty
+	}
+	if e.Deprecated {
+		s.standing -= deprecatedPenalty
+	}
+	if p.meaning != nil {
+		s.meaning = meaningWeight * p.meaning[document]
+		// Meaning widens the range of scores, and a name must still carry.
+		s.named *= namedScale
+	}
+	return s
+}
+
+// related reports whether a document has anything to do with a part.
+func (p *part) related(group, document int) bool {
+	return p.documents[document].covered > 0 || p.named[group] >= fullyNamed || p.meaning != nil && p.meaning[document] >= leastMeaning
+}
+
+// each visits the visible documents that are related to any part.
+func (r *ranking) each(visit func(group, place, document int, e *entry)) {
+	for group, g := range r.groups {
+		for place := range g.Entries {
+			document := g.first + place
+			for n := 0; n < len(r.parts) && !r.hidden[document]; n++ {
+				if r.parts[n].related(group, document) {
+					visit(group, place, document, &g.Entries[place])
+					break
+				}
+			}
+		}
+	}
+}
+
+// scoreAll offers each related document with its score.
+func (r *ranking) scoreAll(offer func(candidate)) {
+	r.levelSteps()
+	exact := map[int]bool{}
+	for _, p := range r.exact.documents {
+		g := r.groups[p.group]
+		document, place := int(p.document), int(p.document)-g.first
+		exact[document] = true
+		score, _ := r.score(int(p.group), document, &g.Entries[place])
+		offer(candidate{int(p.group), place, score + r.exactness(document, &g.Entries[place])})
+	}
+	r.each(func(group, place, document int, e *entry) {
+		if !exact[document] {
+			score, _ := r.score(group, document, e)
+			offer(candidate{group, place, score})
+		}
+	})
+}
+
+// exactness is more for an id as typed than for one that differs in case or separators.
+func (r *ranking) exactness(document int, e *entry) float32 {
+	switch {
+	case e.ID == r.parts[0].text:
+		return 2 * exactScore
+	case slices.ContainsFunc(r.exact.documents, func(p posting) bool { return int(p.document) == document }):
+		return exactScore
+	}
+	return 0
+}
+
+// levelSteps keeps the runners-up of an easy step from crowding out the best
+// answer to a hard one.
+func (r *ranking) levelSteps() {
+	steps := r.parts[1:]
+	if len(steps) == 0 {
+		return
+	}
+	best := make([]float32, len(steps))
+	r.each(func(group, _, document int, e *entry) {
+		for n := range steps {
+			best[n] = max(best[n], r.blend(&steps[n], group, document, e))
+		}
+	})
+	for n := range steps {
+		steps[n].level = stepLevel * (slices.Max(best) - best[n])
+	}
+}
+
+// blend scores a document for a step, in the light of the whole query.
+func (r *ranking) blend(step *part, group, document int, e *entry) float32 {
+	return stepShare*step.signals(group, document, e).sum() + (1-stepShare)*r.parts[0].signals(group, document, e).sum()
+}
+
+// score returns a document's score and the part of the query that it answers best.
+func (r *ranking) score(group, document int, e *entry) (float32, *part) {
+	best := &r.parts[0]
+	if len(r.parts) == 1 {
+		return best.signals(group, document, e).sum(), best
+	}
+	var score float32
+	for n := 1; n < len(r.parts); n++ {
+		if s := r.blend(&r.parts[n], group, document, e) + r.parts[n].level; n == 1 || s > score {
+			score, best = s, &r.parts[n]
+		}
+	}
+	return score, best
+}
+
+// fits reports whether a candidate answers some part of the query well enough
+// to be shown.
+func (r *ranking) fits(c candidate) bool {
+	g := r.groups[c.group]
+	document := g.first + c.place
+	if r.exactness(document, &g.Entries[c.place]) > 0 {
+		return true
+	}
+	// The more documents there are, the better the best of them matches by chance.
+	size := min(math.Log(float64(r.visible)+priorDocuments)/math.Log(largeScope), 1)
+	return slices.ContainsFunc(r.parts, func(p part) bool {
+		d := p.documents[document]
+		switch {
+		case p.named[c.group] >= fullyNamed:
+			return true
+		case !d.service && p.weight() <= shortRequest && slices.ContainsFunc(p.keywords, func(k keyword) bool { return k.service }):
+			return false
+		case d.covered > mostWords*p.sum:
+			return true
+		case p.meaning != nil:
+			// A long request has more in it that no answer repeats.
+			evidence := p.meaning[document] + wordsEvidence*p.words(document) + lengthEvidence*min(p.weight(), longRequest)
+			return evidence >= leastEvidence*float32(math.Sqrt(size))
+		default:
+			return d.covered*max(p.weight(), 2) > leastWords*float32(size*size)*p.sum
+		}
+	})
+}
+
+func (r *ranking) explain(c candidate) []string {
+	g := r.groups[c.group]
+	document, e := g.first+c.place, &g.Entries[c.place]
+	score, p := r.score(c.group, document, e)
+	s := p.signals(c.group, document, e)
+	var why []string
+	add := func(value float32, format string, args ...any) {
+		if value != 0 {
+			why = append(why, fmt.Sprintf("%+.2f ", value)+fmt.Sprintf(format, args...))
+		}
+	}
+	add(r.exactness(document, e), "the query is its id or route")
+	add(s.words, "words: %s", p.explainWords(document))
+	add(s.meaning, "meaning: similarity %.2f", s.meaning/meaningWeight)
+	add(s.headline, "the query covers %.0f%% of its headline", 100*s.headline/headlineWeight)
+	add(s.named, "the query names %s", g.Name)
+	add(s.intent, "its type is %s", e.Type)
+	standing := fmt.Sprintf("rating %d, depth %d", e.Rating, e.Depth)
+	if e.Deprecated {
+		standing += ", deprecated"
+	}
+	add(s.standing, "%s", standing)
+	add(score-s.sum(), "the rest of the query, beside the step %q", p.text)
+	return why
+}
+
+// explainWords says where each keyword is found, and as what.
+func (x *match) explainWords(document int) string {
+	var words []string
+	for n, k := range x.keywords {
+		best, line := float32(0), ""
+		for _, r := range x.readings[n] {
+			at := slices.IndexFunc(r.documents, func(p posting) bool { return int(p.document) == document })
+			if at < 0 || x.gain(n, r, r.documents[at]) <= best {
+				continue
+			}
+			best, line = x.gain(n, r, r.documents[at]), k.text
+			if r.how != "" {
+				line += fmt.Sprintf(" as %q (%s)", r.term, r.how)
+			}
+			line += " in " + r.documents[at].counts.String()
+		}
+		if line != "" {
+			words = append(words, line)
+		}
+	}
+	return cmp.Or(strings.Join(words, "; "), "none")
+}
