@@ -1,22 +1,32 @@
 package access
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
 
 // Owner is the user who keeps the workspace.
 const Owner = "owner"
 
-// A Caller is someone who has proved who they are.
+// A Caller is someone who has proved who they are. It is plain data, and may be
+// stored as JSON; [People.Now] brings a stored one up to date.
 type Caller struct {
-	User   string
-	Groups []string
+	User   string   `json:"user"`
+	Groups []string `json:"groups,omitempty"`
 	// KeyID names the API key that was shown, if one was.
-	KeyID string
-	// Agents are those that the caller may use. Nil means all.
-	Agents []string
+	KeyID string `json:"key_id,omitempty"`
+	// Subject names the account at the identity provider, if a token was shown.
+	Subject string `json:"subject,omitempty"`
+	// Agents are those that the caller may use. Nil means all, and empty none.
+	Agents []string `json:"agents,omitzero"`
 
-	// Admin may do everything. Approve decides held calls, and Publish makes
-	// contexts and skills that other people's models read.
-	Admin, Approve, Publish bool
+	// Admin may do everything.
+	Admin bool `json:"admin,omitzero"`
+	// Approve decides held calls.
+	Approve bool `json:"approve,omitzero"`
+	// Publish makes contexts and skills that other people's models read.
+	Publish bool `json:"publish,omitzero"`
 }
 
 // Local is the caller over stdio. It acts for the owner, but it is an AI client,
@@ -28,3 +38,50 @@ func Admin() Caller { return Caller{User: Owner, Admin: true, Approve: true, Pub
 
 // MayUse reports whether the caller may work through an agent.
 func (c Caller) MayUse(agent string) bool { return c.Agents == nil || slices.Contains(c.Agents, agent) }
+
+// Rights returns what the caller may do beyond using its agents.
+func (c Caller) Rights() Rights {
+	return Rights{Approve: c.Approve, Publish: c.Publish, Admin: c.Admin}
+}
+
+// With returns the caller with just these rights. As what it had earlier, they
+// bound what [People.Now] gives it.
+func (c Caller) With(r Rights) Caller {
+	c.Approve, c.Publish, c.Admin = r.Approve, r.Publish, r.Admin
+	return c
+}
+
+func (c Caller) mustAdminister(what string) error {
+	if !c.Admin {
+		return sdk.Errorf(sdk.CodePermissionDenied, "only an admin may %s", what)
+	}
+	return nil
+}
+
+// Rights are the fields of that name in a [Caller].
+type Rights struct {
+	Approve bool `json:"approve"`
+	Publish bool `json:"publish"`
+	Admin   bool `json:"admin"`
+}
+
+// Names lists the rights that are held.
+func (r Rights) Names() (names []string) {
+	for i, held := range []bool{r.Approve, r.Publish, r.Admin} {
+		if held {
+			names = append(names, []string{"approve", "publish", "admin"}[i])
+		}
+	}
+	return names
+}
+
+// implied adds what follows from being an admin.
+func (r Rights) implied() Rights { return r.or(Rights{Approve: r.Admin, Publish: r.Admin}) }
+
+func (r Rights) and(o Rights) Rights {
+	return Rights{r.Approve && o.Approve, r.Publish && o.Publish, r.Admin && o.Admin}
+}
+
+func (r Rights) or(o Rights) Rights {
+	return Rights{r.Approve || o.Approve, r.Publish || o.Publish, r.Admin || o.Admin}
+}

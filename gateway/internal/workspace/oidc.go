@@ -1,8 +1,69 @@
 package workspace
 
-import "github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"regexp"
 
-// OIDC is the identity provider whose tokens stand for people.
-type OIDC struct{}
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+)
 
-func (*OIDC) check(yamlfile.Place) {}
+// OIDC is the identity provider whose tokens stand for people. An account there
+// gets nothing that Agents or Groups does not give it.
+type OIDC struct {
+	Issuer string `json:"issuer"`
+	// Audience is accepted besides the gateway's URLs, for a provider that does
+	// not put the requested resource in its tokens.
+	Audience string `json:"audience"`
+	// Scopes are what clients are told to ask for.
+	Scopes []string `json:"scopes"`
+	// ClientID and ClientSecret are the gateway's own, for signing in to the console.
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret"`
+
+	// UserClaim names a user when they are first seen. The default is sub.
+	UserClaim string `json:"user_claim"`
+	// GroupsClaim is a claim's name or a dotted path. The default is groups.
+	GroupsClaim string `json:"groups_claim"`
+
+	// Agents may be used by every account.
+	Agents []string         `json:"agents"`
+	Groups map[string]Grant `json:"groups"`
+}
+
+// A Grant is what the members of a group get. The agent "*" is every agent.
+type Grant struct {
+	Agents  []string `json:"agents"`
+	Approve bool     `json:"approve"`
+	Publish bool     `json:"publish"`
+	Admin   bool     `json:"admin"`
+}
+
+// scopeToken is the syntax of RFC 6749, section 3.3.
+var scopeToken = regexp.MustCompile(`^[!#-\[\]-~]+$`)
+
+func (o *OIDC) check(at yamlfile.Place) {
+	o.UserClaim, o.GroupsClaim = cmp.Or(o.UserClaim, "sub"), cmp.Or(o.GroupsClaim, "groups")
+	if at.Require("issuer", o.Issuer); o.Issuer != "" {
+		// Whoever can change the provider's keys in transit can be anyone.
+		schemes := []string{"https"}
+		if u, err := url.Parse(o.Issuer); err == nil {
+			if ip, _ := netip.ParseAddr(u.Hostname()); ip.IsLoopback() || u.Hostname() == "localhost" {
+				schemes = append(schemes, "http")
+			}
+		}
+		at.Key("issuer").URL(o.Issuer, schemes...)
+	}
+	for _, scope := range o.Scopes {
+		if !scopeToken.MatchString(scope) {
+			at.Key("scopes").Faultf("a scope has no spaces or quotes; list them as [openid, profile]")
+		}
+	}
+	if o.ClientSecret != "" {
+		at.Require("client_id", o.ClientID)
+	}
+	if len(o.Agents)+len(o.Groups) == 0 {
+		at.Faultf("nobody could connect; add groups: {NAME: {agents: [default]}}, or agents: [default] for every account")
+	}
+}

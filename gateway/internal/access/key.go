@@ -1,0 +1,283 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A key reads pb_ID_SECRET. The id is public. The secret has 130 random bits, so
+// a plain hash of it cannot be searched.
+const (
+	keyPrefix = "pb_"
+	idLength  = 10
+)
+
+// A Key is an API key, without its secret.
+//
+// It has the rights that it was given and that its user still has. Its groups are
+// its user's and any that it was given. Making a key never changes what another
+// may do.
+type Key struct {
+	ID     string `json:"id"`
+	User   string `json:"user"`
+	Label  string `json:"label,omitempty"`
+	Status Status `json:"status"`
+	// Agents are those that it may use. Nil means all.
+	Agents []string `json:"agents,omitzero"`
+	Groups []string `json:"groups"`
+	Rights
+	// AdminKey marks the key that stands in for PATCHBAY_ADMIN_KEY.
+	AdminKey bool      `json:"admin_key,omitzero"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
+	Revoked  time.Time `json:"revoked,omitzero"`
+
+	hash []byte
+}
+
+// A NewKey is a key with its secret, which cannot be had again.
+type NewKey struct {
+	Secret string `json:"key"`
+	Key
+}
+
+// A KeyRequest describes a key to make.
+type KeyRequest struct {
+	// User is made if need be. ForOwner asks instead for a key that acts for the
+	// workspace's owner, which no spelling of User does.
+	User     string
+	ForOwner bool
+	// Either Agents or AllAgents is set.
+	Agents    []string
+	AllAgents bool
+	// Groups become a new user's own. For a user who exists they hold for this key alone.
+	Groups []string
+	Rights
+	Label string
+	// Lifetime is 0 for a key that does not expire.
+	Lifetime time.Duration
+}
+
+func (k *Key) revoke() { k.Revoked = moment() }
+
+func (k *Key) status(user *User) Status {
+	switch {
+	case !k.Revoked.IsZero() || user == nil:
+		return Revoked
+	case !k.Expires.IsZero() && !time.Now().Before(k.Expires):
+		return Expired
+	default:
+		return user.Status
+	}
+}
+
+// inForce returns the key with the status, groups and rights that it has now.
+func (k Key) inForce(user *User) Key {
+	if k.Status = k.status(user); user != nil {
+		k.Groups, k.Rights = union(k.Groups, user.Groups, user.ProviderGroups), k.and(user.implied())
+	}
+	return k
+}
+
+// caller returns the key's holder, or else an error with the code.
+func (k *Key) caller(user *User, code sdk.Code) (Caller, error) {
+	now := k.inForce(user)
+	switch now.Status {
+	case Active:
+		return Caller{User: k.User, Groups: now.Groups, KeyID: k.ID, Agents: k.Agents}.With(now.Rights), nil
+	case Revoked, Expired:
+		return Caller{}, sdk.Errorf(code, "the key %s is %s", k.ID, now.Status).WithHint("the operator makes a new one with: patchbay key create")
+	default:
+		return Caller{}, user.mustBeActive(code)
+	}
+}
+
+// Authenticate returns the holder of a key, or answers auth_required. adminKey is
+// PATCHBAY_ADMIN_KEY; while that is set, the stored admin key is not accepted.
+func (p *People) Authenticate(ctx context.Context, secret, adminKey string) (Caller, error) {
+	if IsAdminKey(secret, adminKey) {
+		return Admin(), nil
+	}
+	if strings.HasPrefix(secret, keyPrefix) {
+		hash := sha256.Sum256([]byte(secret))
+		r, err := p.current(ctx)
+		if err == nil && r.byHash[hash] == nil {
+			r, err = p.catchUp(ctx) // another replica may have just made it
+		}
+		if err != nil {
+			return Caller{}, err
+		}
+		if key := r.byHash[hash]; key != nil && (!key.AdminKey || adminKey == "") {
+			return key.caller(r.users[key.User], sdk.CodeAuthRequired)
+		}
+	}
+	return Caller{}, sdk.Errorf(sdk.CodeAuthRequired, "the key is missing or not valid").
+		WithHint("send Authorization: Bearer KEY; the operator makes one with: patchbay key create")
+}
+
+// IsAdminKey reports whether secret is adminKey, which may be unset. Its timing
+// tells nothing of that key.
+func IsAdminKey(secret, adminKey string) bool {
+	if adminKey == "" {
+		return false
+	}
+	given, want := sha256.Sum256([]byte(secret)), sha256.Sum256([]byte(adminKey))
+	return subtle.ConstantTimeCompare(given[:], want[:]) == 1
+}
+
+// CreateKey makes a key. Only an admin may, so that nobody outlasts their own
+// key or account by making another.
+func (p *People) CreateKey(ctx context.Context, by Caller, request KeyRequest) (made NewKey, err error) {
+	if err := by.mustAdminister("make keys"); err != nil {
+		return made, err
+	}
+	if err := request.check(); err != nil {
+		return made, err
+	}
+	key := Key{Label: request.Label, Agents: union(request.Agents), Groups: union(request.Groups), Rights: request.implied()}
+	if request.Lifetime > 0 {
+		key.Expires = moment().Add(request.Lifetime)
+	}
+	err = p.change(ctx, func(tx *store.Tx) (err error) {
+		user := owner()
+		if !request.ForOwner {
+			if user, err = prepareUser(ctx, tx, request.User, &key); err != nil {
+				return err
+			}
+		}
+		made, err = issue(ctx, tx, user, key)
+		return err
+	})
+	return made, err
+}
+
+func (r KeyRequest) check() error {
+	switch {
+	case (r.User != "") == r.ForOwner:
+		return invalid("user", "a key is either for a user or for the workspace's owner").WithHint("give --user NAME or --owner")
+	case (len(r.Agents) > 0) == r.AllAgents:
+		return invalid("agent", "a key is either for the agents named or for all").WithHint("give --agent NAME or --all-agents")
+	case r.Lifetime < 0:
+		return invalid("expires", "the key would have expired already")
+	case r.Label != "":
+		if err := checkNames("label", r.Label); err != nil {
+			return err
+		}
+	}
+	return sdk.JoinInvalid(checkNames("agent", r.Agents...), checkNames("group", r.Groups...))
+}
+
+// prepareUser makes the user of a new key, or gives the user that key's rights.
+func prepareUser(ctx context.Context, tx *store.Tx, name string, key *Key) (*User, error) {
+	user, err := lookUp(ctx, tx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case user == nil:
+		user = newUser(name)
+		user.Groups, key.Groups = key.Groups, nil
+	case user.Status == Deleted:
+		return nil, wasDeleted(name)
+	case user.Status == Disabled:
+		return nil, invalid("user", "the user %s is disabled", name).WithHint("first run: patchbay user enable NAME")
+	}
+	// A right that was taken from the user must not come back to their older keys.
+	had := user.implied()
+	if err := editKeys(ctx, tx, func(k *Key) { k.Rights = k.and(had) }, "user_name = $1", name); err != nil {
+		return nil, err
+	}
+	user.Rights = user.or(key.Rights)
+	return user, user.save(ctx, tx)
+}
+
+func issue(ctx context.Context, tx *store.Tx, user *User, key Key) (NewKey, error) {
+	key.ID, key.User, key.Created = strings.ToLower(rand.Text()[:idLength]), user.Name, moment()
+	secret := keyPrefix + key.ID + "_" + rand.Text()
+	hash := sha256.Sum256([]byte(secret))
+	key.hash = hash[:]
+	return NewKey{secret, key.inForce(user)}, key.save(ctx, tx)
+}
+
+// FirstAdminKey makes the admin key and returns it, unless one was ever made.
+func (p *People) FirstAdminKey(ctx context.Context) (secret string, err error) {
+	if keys, err := readKeys(ctx, p.db, "WHERE admin_key"); err != nil || len(keys) > 0 {
+		return "", err
+	}
+	var made NewKey
+	err = p.change(ctx, func(tx *store.Tx) error {
+		keys, err := readKeys(ctx, tx, "WHERE admin_key") // another process may be starting too
+		if err == nil && len(keys) == 0 {
+			made, err = issueAdminKey(ctx, tx)
+		}
+		return err
+	})
+	return made.Secret, err
+}
+
+// ReplaceAdminKey revokes the admin key and makes another.
+func (p *People) ReplaceAdminKey(ctx context.Context, by Caller) (made NewKey, err error) {
+	if err := by.mustAdminister("replace the admin key"); err != nil {
+		return made, err
+	}
+	err = p.change(ctx, func(tx *store.Tx) (err error) {
+		if err = editKeys(ctx, tx, (*Key).revoke, "admin_key"); err == nil {
+			made, err = issueAdminKey(ctx, tx)
+		}
+		return err
+	})
+	return made, err
+}
+
+func issueAdminKey(ctx context.Context, tx *store.Tx) (NewKey, error) {
+	return issue(ctx, tx, owner(), Key{Label: "admin key", Rights: Admin().Rights(), AdminKey: true})
+}
+
+// manages reports whether a caller may see and revoke a key. The owner's keys,
+// the admin key among them, are not for the AI clients that act for the owner.
+func (c Caller) manages(key *Key) bool { return c.Admin || c.User == key.User && c.User != Owner }
+
+// Keys lists, oldest first, every key for an admin and a user's own for a user.
+func (p *People) Keys(ctx context.Context, by Caller) ([]Key, error) {
+	r, err := load(ctx, p.db, version{})
+	if err != nil {
+		return nil, err
+	}
+	var shown []Key
+	for _, key := range r.keys {
+		if by.manages(key) {
+			shown = append(shown, key.inForce(r.users[key.User]))
+		}
+	}
+	slices.SortFunc(shown, func(a, b Key) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	return shown, nil
+}
+
+// RevokeKey ends one of the keys that [People.Keys] lists for the caller, given
+// its id or the whole key. To revoke a key twice is no error.
+func (p *People) RevokeKey(ctx context.Context, by Caller, id string) (key Key, err error) {
+	id, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimSpace(id), keyPrefix), "_")
+	err = p.change(ctx, func(tx *store.Tx) error {
+		keys, err := readKeys(ctx, tx, "WHERE id = $1", strings.ToLower(id))
+		if err != nil {
+			return err
+		}
+		if len(keys) == 0 || !by.manages(&keys[0]) {
+			return sdk.Errorf(sdk.CodeNotFound, "there is no key %.*q", idLength, id).WithHint("find its id with: patchbay key list")
+		}
+		if key = keys[0]; key.Revoked.IsZero() {
+			key.revoke()
+		}
+		key.Status = Revoked
+		return key.save(ctx, tx)
+	})
+	return key, err
+}

@@ -1,0 +1,102 @@
+package access
+
+import (
+	"context"
+	"database/sql/driver"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+)
+
+const (
+	userColumns = "name, status, member_of, approve, publish, admin, created_ms, issuer, subject, claimed, claimed_ms"
+	keyColumns  = "id, hash, user_name, label, agents, member_of, approve, publish, admin, admin_key, created_ms, expires_ms, revoked_ms"
+)
+
+func (u *User) fields() []any {
+	return []any{
+		&u.Name, (*string)(&u.Status), (*list)(&u.Groups), &u.Approve, &u.Publish, &u.Admin, (*instant)(&u.Created),
+		&u.issuer, &u.Subject, (*list)(&u.ProviderGroups), (*instant)(&u.claimed),
+	}
+}
+
+func (k *Key) fields() []any {
+	return []any{
+		&k.ID, &k.hash, &k.User, &k.Label, (*list)(&k.Agents), (*list)(&k.Groups), &k.Approve, &k.Publish, &k.Admin, &k.AdminKey,
+		(*instant)(&k.Created), (*instant)(&k.Expires), (*instant)(&k.Revoked),
+	}
+}
+
+func readUsers(ctx context.Context, q store.Querier, where string, args ...any) ([]User, error) {
+	return store.All(ctx, q, (*User).fields, "SELECT "+userColumns+" FROM users "+where+" ORDER BY folded", args...)
+}
+
+func readKeys(ctx context.Context, q store.Querier, where string, args ...any) ([]Key, error) {
+	return store.All(ctx, q, (*Key).fields, "SELECT "+keyColumns+" FROM api_keys "+where, args...)
+}
+
+// readUser returns nil if no user matches.
+func readUser(ctx context.Context, q store.Querier, where string, args ...any) (*User, error) {
+	users, err := readUsers(ctx, q, where, args...)
+	if len(users) == 0 {
+		return nil, err
+	}
+	return &users[0], err
+}
+
+func (u *User) save(ctx context.Context, tx *store.Tx) error {
+	_, err := tx.Exec(ctx, "INSERT INTO users ("+userColumns+`, folded) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (folded) DO UPDATE SET status = $2, member_of = $3, approve = $4, publish = $5, admin = $6,
+			issuer = $8, subject = $9, claimed = $10, claimed_ms = $11`, append(u.fields(), fold(u.Name))...)
+	return err
+}
+
+func (k *Key) save(ctx context.Context, tx *store.Tx) error {
+	_, err := tx.Exec(ctx, "INSERT INTO api_keys ("+keyColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+		ON CONFLICT (id) DO UPDATE SET member_of = $6, approve = $7, publish = $8, admin = $9, revoked_ms = $13`, k.fields()...)
+	return err
+}
+
+// editKeys applies edit to the matching keys that are not revoked.
+func editKeys(ctx context.Context, tx *store.Tx, edit func(*Key), condition string, args ...any) error {
+	keys, err := readKeys(ctx, tx, "WHERE revoked_ms = 0 AND "+condition, args...)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		edit(&keys[i])
+		err = keys[i].save(ctx, tx)
+	}
+	return err
+}
+
+// A list is stored as JSON, with nil kept apart from empty.
+type list []string
+
+func (l *list) Value() (driver.Value, error) {
+	encoded, err := json.Marshal([]string(*l), json.FormatNilSliceAsNull(true))
+	return string(encoded), err
+}
+
+func (l *list) Scan(column any) error {
+	return json.Unmarshal(fmt.Appendf(nil, "%s", column), (*[]string)(l))
+}
+
+// An instant is stored in milliseconds, with 0 for none.
+type instant time.Time
+
+func (t *instant) Value() (driver.Value, error) { return max(0, time.Time(*t).UnixMilli()), nil }
+
+func (t *instant) Scan(column any) error {
+	ms, ok := column.(int64)
+	if !ok {
+		return fmt.Errorf("a time is stored as %T", column)
+	}
+	if ms != 0 {
+		*t = instant(time.UnixMilli(ms).UTC())
+	}
+	return nil
+}
+
+// moment is the present, as it reads once stored.
+func moment() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
