@@ -1,0 +1,200 @@
+package expression
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A compiler turns syntax into ops. Whatever it does not name is refused.
+type compiler struct {
+	variables  []string
+	references []Reference
+	problems   []sdk.Problem
+	// field is the string being compiled, and locals are the parameters of the arrow
+	// functions around the current place in it.
+	field  string
+	locals []string
+}
+
+func (c *compiler) source(code string) op {
+	c.locals = nil
+	return c.expr(parseCode(code))
+}
+
+func (c *compiler) expr(node js.IExpr) op {
+	eval := c.form(node)
+	return func(e *Env) Value {
+		e.step(1)
+		return eval(e)
+	}
+}
+
+func (c *compiler) form(node js.IExpr) op {
+	switch n := node.(type) {
+	case *js.GroupExpr:
+		return c.form(n.X)
+	case *js.LiteralExpr:
+		return constant(literal(n))
+	case *js.Var, *js.DotExpr, *js.IndexExpr, *js.CallExpr:
+		return c.chain(node, nil).eval
+	case *js.UnaryExpr:
+		return c.unary(n)
+	case *js.BinaryExpr:
+		return c.binary(n)
+	case *js.CondExpr:
+		condition, then, otherwise := c.expr(n.Cond), c.expr(n.X), c.expr(n.Y)
+		return func(e *Env) Value {
+			if condition(e).Truthy() {
+				return then(e)
+			}
+			return otherwise(e)
+		}
+	case *js.ArrayExpr:
+		items := c.list(n.List)
+		return func(e *Env) Value { return e.array(items(e)) }
+	case *js.ObjectExpr:
+		return c.object(n)
+	case *js.TemplateExpr:
+		if n.Tag == nil {
+			return c.template(n)
+		}
+	case *js.NewExpr:
+		panic(invalid(clockHint, "%s is not supported", show(n)))
+	}
+	panic(unsupported(node))
+}
+
+const clockHint = "an expression has no clock and no chance, so that a run can be resumed: pass the value as an input"
+
+func unsupported(node js.INode) failure {
+	return invalid(syntaxHint, "%s is not supported", show(node))
+}
+
+func literal(n *js.LiteralExpr) Value {
+	switch n.TokenType {
+	case js.NullToken:
+		return Value{}
+	case js.TrueToken, js.FalseToken:
+		return boolean(n.TokenType == js.TrueToken)
+	case js.StringToken:
+		return String(unescape(n.Data[1 : len(n.Data)-1]))
+	case js.DecimalToken, js.IntegerToken:
+		digits := strings.TrimSuffix(strings.ReplaceAll(string(n.Data), "_", ""), "n")
+		return formatted(decimal(digits))
+	}
+	panic(unsupported(n))
+}
+
+// list compiles the items of an array, or the arguments of a call.
+func (c *compiler) list(elements []js.Element) func(*Env) []Value {
+	ops := make([]op, len(elements))
+	for i, element := range elements {
+		if element.Value == nil {
+			panic(invalid("remove the extra comma", "an array has an empty place"))
+		}
+		ops[i] = c.expr(element.Value)
+	}
+	return func(e *Env) []Value {
+		items := make([]Value, 0, len(ops))
+		for i, eval := range ops {
+			switch v := eval(e); {
+			case !elements[i].Spread:
+				items = append(items, v)
+			case v.kind == KindArray:
+				e.step(len(v.Items()))
+				items = extend(items, v.Items())
+			default:
+				panic(invalid("only an array can be spread here; ?? [] supplies an empty one", "%s is %s", show(elements[i].Value), v.kind))
+			}
+		}
+		return items
+	}
+}
+
+func (c *compiler) object(n *js.ObjectExpr) op {
+	names, values := make([]op, len(n.List)), make([]op, len(n.List))
+	for i, property := range n.List {
+		switch name := property.Name; {
+		case property.Spread:
+		case name == nil || property.Init != nil:
+			panic(unsupported(n))
+		case name.IsComputed():
+			names[i] = c.expr(name.Computed)
+		case name.Literal.TokenType == js.StringToken:
+			names[i] = constant(literal(&name.Literal))
+		default:
+			names[i] = constant(String(string(name.Literal.Data)))
+		}
+		values[i] = c.expr(property.Value)
+	}
+	return func(e *Env) Value {
+		p := &parts{}
+		for i, eval := range values {
+			switch v := eval(e); {
+			case names[i] != nil:
+				name := e.text(names[i](e))
+				e.read(len(name))
+				p.set(name, v)
+			case v.kind == KindObject:
+				for _, m := range v.Members() {
+					e.read(bytesPerPart + len(m.Name))
+					p.set(m.Name, m.Value)
+				}
+			case v.Truthy():
+				panic(invalid("only an object can be spread here", "%s is %s", show(n.List[i].Value), v.kind))
+			}
+		}
+		return e.built(p.seal(KindObject))
+	}
+}
+
+func (c *compiler) template(n *js.TemplateExpr) op {
+	// Each run of text comes with its delimiters: ` or } before, and ${ or ` after.
+	var ops []op
+	for _, part := range n.List {
+		ops = append(ops, constant(String(unescape(bytes.TrimSuffix(part.Value[1:], []byte("${"))))), c.expr(part.Expr))
+	}
+	ops = append(ops, constant(String(unescape(n.Tail[1:len(n.Tail)-1]))))
+	return func(e *Env) Value { return e.join(evalAll(e, ops), "") }
+}
+
+// A callback is an arrow function, which can only be the argument of a call.
+type callback func(e *Env, args ...Value) Value
+
+// mostParameters is what reduce passes: the total, the item and its index.
+const mostParameters = 3
+
+func (c *compiler) arrow(n *js.ArrowFunc) callback {
+	const hint = "write it as item => expression, or item => ({ name: expression }) for an object"
+	var body js.IExpr
+	if len(n.Body.List) == 1 {
+		if statement, ok := n.Body.List[0].(*js.ReturnStmt); ok {
+			body = statement.Value
+		}
+	}
+	if body == nil || n.Async || n.Params.Rest != nil || len(n.Params.List) > mostParameters {
+		panic(invalid(hint, "the function %s is not supported", show(n)))
+	}
+	outer, count := len(c.locals), len(n.Params.List)
+	for _, parameter := range n.Params.List {
+		name, ok := parameter.Binding.(*js.Var)
+		if !ok || parameter.Default != nil {
+			panic(invalid(hint, "the parameter %s is not a plain name", show(parameter)))
+		}
+		c.locals = append(c.locals, string(name.Name()))
+	}
+	eval := c.expr(body)
+	c.locals = c.locals[:outer]
+	// No function outlives its call, so each parameter has a fixed place.
+	return func(e *Env, args ...Value) Value {
+		e.locals = slices.Grow(e.locals[:outer], count)[:outer+count]
+		clear(e.locals[outer:])
+		copy(e.locals[outer:], args)
+		return eval(e)
+	}
+}

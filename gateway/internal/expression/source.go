@@ -1,0 +1,171 @@
+package expression
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/js"
+)
+
+// A piece is a run of literal text, or the code between a pair of braces.
+type piece struct {
+	text string
+	code bool
+}
+
+// split takes apart a string that [Is] an expression. Space around a lone
+// expression is dropped, since YAML's block styles add a line break.
+func split(text string) []piece {
+	var pieces []piece
+	for rest := text[len("="):]; rest != ""; {
+		literal, after, found := strings.Cut(rest, "{{")
+		if found {
+			var code string
+			code, after = cutCode(after)
+			if pieces == nil && strings.TrimSpace(literal) == "" && strings.TrimSpace(after) == "" {
+				return []piece{{code, true}}
+			}
+			pieces = append(pieces, piece{literal, false}, piece{code, true})
+		} else {
+			pieces = append(pieces, piece{literal, false})
+		}
+		rest = after
+	}
+	return pieces
+}
+
+// cutCode returns the code up to the "}}" that closes it, and what follows. Braces
+// in strings and object literals close nothing.
+func cutCode(text string) (code, rest string) {
+	// Only as much is lexed as is needed, so that text with many expressions stays linear.
+	for window := 256; ; window *= 8 {
+		lexer := js.NewLexer(parse.NewInputString(text[:min(len(text), window, maxSource+len("}}"))]))
+		depth, end := 0, 0
+		token, data := lexer.Next()
+		for ; token != js.ErrorToken; token, data = lexer.Next() {
+			switch {
+			case token == js.OpenBraceToken:
+				depth++
+			case token == js.CloseBraceToken && depth > 0:
+				depth--
+			case token == js.CloseBraceToken && strings.HasPrefix(text[end:], "}}"):
+				return text[:end], text[end+len("}}"):]
+			}
+			end += len(data)
+		}
+		switch err, bad := errors.AsType[*parse.Error](lexer.Err()); {
+		case window < min(len(text), maxSource+len("}}")):
+		case len(text) > maxSource+len("}}") && end > maxSource/2:
+			panic(invalid("split it over several set nodes", "an expression is longer than the limit of %d KiB", maxSource>>10))
+		case bad:
+			panic(invalid(syntaxHint, "{{%.80s: %s", text, err.Message))
+		default:
+			panic(invalid("close it with }}, and check its quotes and braces", "{{%.80s is not closed", text))
+		}
+	}
+}
+
+const syntaxHint = "write one JavaScript expression, without statements or regular expressions; " +
+	"use && || ! for and, or, not; put parentheses around ?? where it meets && or ||"
+
+// parseCode returns the tree of one expression. Two spellings are accepted beyond
+// JavaScript's: a?[0] for a?.[0], and $node.fetch-user.json for an id with hyphens.
+func parseCode(code string) js.IExpr {
+	if strings.TrimSpace(code) == "" {
+		panic(invalid("write an expression between the braces", "{{ }} is empty"))
+	}
+	tree, err := parseScript(respell(code, true))
+	if err != nil {
+		// In a?[1]:[2], the question mark is a condition's.
+		if tree, retryErr := parseScript(respell(code, false)); retryErr == nil {
+			return tree
+		}
+		panic(invalid(syntaxHint, "{{%.200s}}: %s", code, err))
+	}
+	return tree
+}
+
+func parseScript(code string) (js.IExpr, error) {
+	// The parentheses make a leading brace an object rather than a block.
+	script, err := js.Parse(parse.NewInputString("("+code+"\n)"), js.Options{})
+	if located, ok := errors.AsType[*parse.Error](err); ok {
+		if located.Line > strings.Count(code, "\n")+1 {
+			return nil, errors.New("the expression ends too soon")
+		}
+		return nil, errors.New(located.Message)
+	} else if err != nil {
+		return nil, err
+	}
+	if statement, ok := script.List[0].(*js.ExprStmt); ok && len(script.List) == 1 {
+		if group, ok := statement.Value.(*js.GroupExpr); ok {
+			return group.X, nil
+		}
+	}
+	return nil, errors.New("its parentheses do not match")
+}
+
+var hyphenatedID = regexp.MustCompile(`^\$node\??\.(\w+(?:-\w+)+|\d\w*)\??\.json\b`)
+
+func respell(code string, optionalIndex bool) string {
+	var out strings.Builder
+	lexer := js.NewLexer(parse.NewInputString(code))
+	for at := 0; at < len(code); {
+		if m := hyphenatedID.FindStringSubmatch(code[at:]); m != nil {
+			out.WriteString(`$node["` + m[1] + `"].json`)
+			for end := at + len(m[0]); at < end; {
+				_, data := lexer.Next()
+				at += max(len(data), 1)
+			}
+			continue
+		}
+		token, data := lexer.Next()
+		if token == js.ErrorToken {
+			return out.String() + code[at:]
+		}
+		out.Write(data)
+		if at += len(data); optionalIndex && token == js.QuestionToken && strings.HasPrefix(code[at:], "[") {
+			out.WriteByte('.')
+		}
+	}
+	return out.String()
+}
+
+var escape = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\u\{[[:xdigit:]]{1,6}\}|\\x[[:xdigit:]]{2}|\\\r\n|\\.`)
+
+// unescape returns the text that the inside of a string literal stands for.
+func unescape(literal []byte) string {
+	return escape.ReplaceAllStringFunc(string(literal), func(s string) string {
+		if i := strings.IndexByte("nrtbfv0", s[1]); i >= 0 {
+			return "\n\r\t\b\f\v\x00"[i : i+1]
+		}
+		if s[1] == '\r' || s[1] == '\n' {
+			return ""
+		}
+		if s[1] != 'u' && s[1] != 'x' || len(s) == 2 {
+			return s[1:]
+		}
+		var units []uint16
+		for hex := range strings.SplitSeq(s[2:], `\u`) {
+			n, _ := strconv.ParseInt(strings.Trim(hex, "{}"), 16, 32)
+			if n > 0xFFFF {
+				return string(rune(n))
+			}
+			units = append(units, uint16(n))
+		}
+		return string(utf16.Decode(units))
+	})
+}
+
+// show writes a part of an expression back as code, for a message.
+func show(node js.INode) string {
+	var out strings.Builder
+	node.JS(&out)
+	if code := []rune(out.String()); len(code) > 120 {
+		return string(code[:120]) + "…"
+	}
+	return out.String()
+}

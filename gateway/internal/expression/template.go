@@ -1,0 +1,172 @@
+// Package expression is the language of ={{ }}: JavaScript's expressions over JSON
+// values, with exact decimal numbers. An expression has no side effect, reads no
+// clock, and is bounded in work and memory.
+//
+// tdewolff/parse reads the syntax. Its tree is compiled here into closures, since
+// no JavaScript engine keeps a number's digits.
+package expression
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// An op evaluates one part of a template. It panics with a [failure].
+type op func(*Env) Value
+
+func constant(v Value) op { return func(*Env) Value { return v } }
+
+// A Template is a JSON document in which any string that starts with "=" may hold
+// expressions. It is safe for concurrent use.
+type Template struct {
+	eval       op
+	references []Reference
+}
+
+// A Reference is a use of a variable.
+type Reference struct {
+	// Field is where in the template it is.
+	Field string
+	// Path is the variable, and then the members that are read from it by a fixed
+	// name: $node.a["json"][0] gives "$node", "a" and "json".
+	Path []string
+}
+
+// Compile checks a document whose expressions may use the given variables. The
+// error is an [*sdk.Error] with every fault, each under a dotted path that starts
+// with field. The template that comes with an error serves only for its references.
+func Compile(field string, doc Value, variables ...string) (*Template, error) {
+	c := &compiler{variables: variables}
+	eval, _ := c.document(field, doc, 0)
+	return &Template{eval, c.references}, sdk.Invalid(c.problems...)
+}
+
+// References returns the uses of variables, in order.
+func (t *Template) References() []Reference { return t.references }
+
+// Eval returns the document with its expressions evaluated. What they give is
+// data, and is never evaluated in turn. The error is an [*sdk.Error] that names the
+// field: too_large at a limit, and otherwise invalid_argument.
+func (t *Template) Eval(env *Env) (result Value, err error) {
+	defer catch(&err)
+	return t.eval(env), nil
+}
+
+// Is reports whether a value is text that holds an expression. Other text that
+// starts with "=", such as a spreadsheet formula, stands for itself.
+func Is(v Value) bool {
+	return v.kind == KindString && strings.HasPrefix(v.text, "=") && strings.Contains(v.text, "{{")
+}
+
+// IsWhole reports whether a value is one expression and no other text, and so may
+// give a value of any kind.
+func IsWhole(v Value) (whole bool) {
+	defer catch(new(error))
+	return Is(v) && len(split(v.text)) == 1
+}
+
+// document compiles a value, and reports whether it holds an expression.
+func (c *compiler) document(field string, doc Value, depth int) (eval op, varies bool) {
+	if doc.kind == KindString {
+		return c.string(field, doc)
+	}
+	if doc.parts == nil {
+		return constant(doc), false
+	}
+	if depth == maxDepth {
+		c.problems = append(c.problems, sdk.Problem{Field: field, Message: fmt.Sprintf("is nested deeper than the limit of %d levels", maxDepth)})
+		return constant(doc), false
+	}
+	p := doc.open()
+	ops := make([]op, len(p.values))
+	for i, v := range p.values {
+		name := strconv.Itoa(i)
+		if doc.kind == KindObject {
+			name = p.names[i]
+		}
+		var partVaries bool
+		ops[i], partVaries = c.document(strings.TrimPrefix(field+"."+name, "."), v, depth+1)
+		varies = varies || partVaries
+	}
+	if !varies {
+		return constant(doc), false
+	}
+	return func(e *Env) Value {
+		return e.built((&parts{names: p.names, index: p.index, values: evalAll(e, ops)}).seal(doc.kind))
+	}, true
+}
+
+func evalAll(e *Env, ops []op) []Value {
+	values := make([]Value, len(ops))
+	for i, eval := range ops {
+		values[i] = eval(e)
+	}
+	return values
+}
+
+func (c *compiler) string(field string, v Value) (eval op, varies bool) {
+	c.field = field
+	if !Is(v) {
+		c.try(func() { c.plain(v.text) })
+		return constant(v), false
+	}
+	var ops []op
+	c.try(func() {
+		for _, piece := range split(v.text) {
+			if piece.code {
+				c.try(func() { ops = append(ops, c.source(piece.text)) })
+			} else {
+				ops = append(ops, constant(String(piece.text)))
+			}
+		}
+	})
+	return func(e *Env) Value {
+		defer locate(field)
+		if len(ops) == 1 {
+			return ops[0](e)
+		}
+		return e.join(evalAll(e, ops), "")
+	}, true
+}
+
+// locate names the field in a failure that is passing.
+func locate(field string) {
+	r := recover()
+	if f, ok := r.(failure); ok && field != "" {
+		f.err.Field, f.err.Message = field, field+": "+f.err.Message
+	}
+	if r != nil {
+		panic(r)
+	}
+}
+
+// try records the failure of a step as a fault of the current field.
+func (c *compiler) try(step func()) {
+	err := func() (err error) {
+		defer catch(&err)
+		step()
+		return nil
+	}()
+	if err != nil {
+		e := sdk.AsError(err, sdk.CodeInvalidArgument)
+		c.problems = append(c.problems, sdk.Problem{Field: c.field, Message: e.Message, Hint: e.Hint, Suggestions: e.Suggestions})
+	}
+}
+
+// plain refuses text that was meant as an expression, and would be sent as it is.
+func (c *compiler) plain(text string) {
+	starts := strings.Split(text, "{{")
+	starts[0] = strings.TrimPrefix(starts[0], "=")
+	for _, start := range starts {
+		for _, name := range c.variables {
+			rest, ok := strings.CutPrefix(strings.TrimSpace(start), name)
+			if ok && (rest == "" || strings.ContainsAny(rest[:1], ".[?} ")) {
+				panic(invalid(`write "={{ `+name+` ... }}", or "=Text with {{ `+name+` ... }} in it"; for the text itself, quote it: "={{ '...' }}"`,
+					`%.60q uses %s but is not an expression, which starts with "=" and has {{ }} around its code`, text, name))
+			}
+		}
+	}
+}
