@@ -23,6 +23,7 @@ func constant(v Value) op { return func(*Env) Value { return v } }
 // expressions. It is safe for concurrent use.
 type Template struct {
 	eval       op
+	varies     bool
 	references []Reference
 }
 
@@ -37,12 +38,15 @@ type Reference struct {
 
 // Compile checks a document whose expressions may use the given variables. The
 // error is an [*sdk.Error] with every fault, each under a dotted path that starts
-// with field. The template that comes with an error serves only for its references.
+// with field. The template that comes with an error can be inspected, but not evaluated.
 func Compile(field string, doc Value, variables ...string) (*Template, error) {
 	c := &compiler{variables: variables}
-	eval, _ := c.document(field, doc, 0)
-	return &Template{eval, c.references}, sdk.Invalid(c.problems...)
+	eval, varies := c.document(field, doc, 0)
+	return &Template{eval, varies, c.references}, sdk.Invalid(c.problems...)
 }
+
+// Varies reports whether the document holds an expression.
+func (t *Template) Varies() bool { return t.varies }
 
 // References returns the uses of variables, in order.
 func (t *Template) References() []Reference { return t.references }
