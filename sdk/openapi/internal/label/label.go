@@ -24,7 +24,8 @@ const (
 		" unfollow unarchive unlink disconnect abort save apply move mark increment decrement "
 	// doubtfulChanges are as often nouns, so they count only where they read as verbs.
 	doubtfulChanges = " start stop run post put open close archive import upload merge lock deploy sync trigger invite share" +
-		" push transfer refund charge pay capture void copy clone install join leave follow block ban retry refresh change switch turn "
+		" push transfer refund charge pay capture void copy clone install join leave follow block ban retry refresh change switch turn" +
+		" request exchange notify complete finish "
 
 	articles = " a an the all this your my new another one "
 	// reports end a name for something that is read about a change.
@@ -117,6 +118,8 @@ func (o Operation) change(name, sentence []string) string {
 		return lead
 	case Among(lead, doubtfulChanges) && takesObject:
 		return lead
+	case sentenceReads && isRead(at(Words(o.ID), 0)):
+		return ""
 	case isChange(verb) && !(sentenceReads && (nameReads || at(name, 0) != verb)) && !Among(at(name, -1), reports) && at(name, -1) != "get":
 		return verb
 	case sentenceReads:
@@ -125,8 +128,8 @@ func (o Operation) change(name, sentence []string) string {
 		return segment
 	case !nameReads && !o.Listing && Among(at(name, 0), doubtfulChanges) && !Among(at(name, -1), reports):
 		return name[0]
-	case !nameReads && !o.Listing && Among(at(name, -1), doubtfulChanges) && at(name, -1) == lead:
-		return lead
+	case !nameReads && !o.Listing && Among(at(name, -1), doubtfulChanges) && strings.Contains(" to "+strings.Join(sentence, " ")+" ", " to "+at(name, -1)+" "):
+		return at(name, -1)
 	}
 	return ""
 }
@@ -197,7 +200,8 @@ func Resource(o Operation) string {
 		for isVerb(at(words, 0)) || Among(at(words, 0), " batch bulk all me info post ") {
 			words = words[1:]
 		}
-		if len(words) == 0 || len(words) == 1 && o.Method != http.MethodGet && Among(words[0], doubtfulChanges) {
+		// "POST /sources/{id}/verify" acts on a source.
+		if len(words) == 0 || len(words) == 1 && o.Method != http.MethodGet && (Among(words[0], doubtfulChanges) || words[0] == at(o.sentence(), 0)) {
 			continue
 		}
 		words[len(words)-1] = singular(words[len(words)-1])

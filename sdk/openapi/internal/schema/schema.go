@@ -15,8 +15,13 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
 )
 
-// MaxSteps bounds the schemas that are visited for one spec.
-const MaxSteps = 10_000_000
+// The limits on the work for one spec, which references can multiply.
+const (
+	// MaxSteps bounds the schemas that are visited.
+	MaxSteps = 10_000_000
+	// MaxBytes bounds what is written.
+	MaxBytes = 128 << 20
+)
 
 // A Converter converts the schemas of one spec.
 type Converter struct {
@@ -32,6 +37,7 @@ type Converter struct {
 	outline map[tree.Node][]tree.Member
 	buffer  []byte
 	steps   int
+	written int
 }
 
 // A definition is a schema that is referred to. A parent of discriminated
@@ -50,8 +56,8 @@ func New(files *source.Set, modern bool, broken func(error)) *Converter {
 	}
 }
 
-// Exhausted reports that [MaxSteps] is passed, and results are incomplete.
-func (c *Converter) Exhausted() bool { return c.steps > MaxSteps }
+// Exhausted reports that a limit is passed, and results are incomplete.
+func (c *Converter) Exhausted() bool { return c.steps > MaxSteps || c.written > MaxBytes }
 
 func (c *Converter) step() bool {
 	c.steps++
@@ -69,6 +75,7 @@ func (c *Converter) convert(n tree.Node, m mode) sdk.JSON {
 		return nil
 	}
 	c.buffer = c.write(c.buffer[:0], n, m)
+	c.written += len(c.buffer)
 	return append(sdk.JSON(nil), c.buffer...)
 }
 

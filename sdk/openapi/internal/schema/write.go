@@ -36,7 +36,7 @@ func (c *Converter) write(out []byte, n tree.Node, m mode) []byte {
 	switch {
 	case n.Kind() == tree.Bool:
 		return n.AppendJSON(out)
-	case n.Kind() != tree.Object || !c.step() || m.depth > maxInlined:
+	case n.Kind() != tree.Object || !c.step() || c.written+len(out) > MaxBytes || m.depth > maxInlined:
 		return append(out, "{}"...)
 	case m.file && c.isBinary(n):
 		return AppendFile(out, n.Get("description").Text())

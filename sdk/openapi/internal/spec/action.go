@@ -56,6 +56,11 @@ func (c *compiler) action(r route, id string) (sdk.Action, error) {
 	o.addParameters()
 	o.addBody(body)
 	o.classify(model, o.addReply())
+	// A path's prose is about all of its methods, so it is only a last resort.
+	if a := &o.action; a.Summary == "" {
+		a.Description = o.text(o.item.Get("description"))
+		a.Summary = label.Summary(o.text(o.item.Get("summary")), a.Description)
+	}
 	if o.action.Plan, err = json.Marshal(&o.plan, json.Deterministic(true)); err != nil {
 		return sdk.Action{}, fmt.Errorf("encoding its plan: %w", err)
 	}
@@ -74,15 +79,12 @@ func checkMethod(method string) error {
 	return nil
 }
 
-// model reads the operation, with what it inherits from its path and the spec.
+// model reads the operation, with the servers that it inherits from its path.
 func (o *operation) model() *openapi3.Operation {
 	get := o.operation.Get
 	model := &openapi3.Operation{
 		OperationID: o.writtenID(), Summary: o.text(get("summary")), Description: o.text(get("description")),
 		Deprecated: get("deprecated").True(), Security: o.requirements(get("security")), Servers: o.ownServers(),
-	}
-	if model.Summary == "" && model.Description == "" {
-		model.Summary, model.Description = o.text(o.item.Get("summary")), o.text(o.item.Get("description"))
 	}
 	for _, tag := range get("tags").Texts() {
 		model.Tags = append(model.Tags, strings.Clone(tag))

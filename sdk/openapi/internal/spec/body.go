@@ -141,7 +141,7 @@ func (o *operation) rank(c content) int {
 
 func (o *operation) hasBinaryFields(c content) bool {
 	return slices.ContainsFunc(o.schemas.Fields(c.schema), func(f tree.Member) bool {
-		return o.schemas.Keyword(f.Value, "format").Text() == "binary"
+		return o.schemas.Keyword(cmp.Or(o.schemas.Keyword(f.Value, "items"), f.Value), "format").Text() == "binary"
 	})
 }
 

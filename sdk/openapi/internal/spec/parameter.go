@@ -137,7 +137,9 @@ func (o *operation) chooseParameters(declared []parameter) error {
 	for _, p := range declared {
 		switch fault := faultOf(p); {
 		case p.In == inBody || p.In == inForm:
-		case fault != "" && p.Required && p.Name != "":
+		case p.Name == "" && p.In != inQueryString:
+			o.report.warn("nameless", p.node, "a parameter has no name, so it is left out")
+		case fault != "" && p.Required:
 			return p.node.Errorf("the required parameter %q %s; correct it with an overlay", p.Name, fault)
 		case fault != "":
 			o.report.warn(fault, p.node, "the parameter %q %s, so it is left out", p.Name, fault)
@@ -160,8 +162,6 @@ func faultOf(p parameter) string {
 	switch {
 	case !label.Among(p.In, " path query header cookie querystring body formData "):
 		return `has an "in" other than path, query, header or cookie`
-	case p.Name == "" && p.In != inQueryString:
-		return "has no name"
 	case p.In == openapi3.ParameterInHeader && !httpguts.ValidHeaderFieldName(p.Name):
 		return "cannot be the name of a header"
 	}

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"maps"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -69,9 +70,11 @@ func (o *operation) server(model *openapi3.Operation) string {
 			base = own
 		}
 	}
-	switch at := cmp.Or(o.root.Get("servers"), o.root); {
+	switch at := cmp.Or(o.operation.Get("servers"), o.item.Get("servers"), o.root.Get("servers"), o.root); {
 	case isAbsolute(base):
-		o.servers[strings.Clone(base)]++
+		if o.servers[strings.Clone(base)]++; o.config.Upstream.BaseURL == "" && len(o.schemes) > 0 && isCleartext(base) {
+			o.report.warn("cleartext", at, "the server %s does not use HTTPS, so credentials would travel unencrypted; set the app's base_url to its https:// address", base)
+		}
 	case strings.Contains(base, "{"):
 		o.report.warn("server variable", at, "the server %s has a variable with no default; set the app's server_variables or base_url in patchbay.yaml", base)
 	default:
@@ -79,7 +82,7 @@ func (o *operation) server(model *openapi3.Operation) string {
 		if strings.HasPrefix(base, "/") {
 			example += base
 		}
-		o.report.warn("no server", at, "the spec names no HTTP host, so calls fail until you set the app's base_url in patchbay.yaml, such as %s", example)
+		o.report.warn("no server", at, "the spec names no HTTP host here, so calls fail until you set the app's base_url in patchbay.yaml, such as %s", example)
 	}
 	return base
 }
@@ -129,6 +132,11 @@ func (c *compiler) expand(server *openapi3.Server) string {
 func isAbsolute(address string) bool {
 	u, err := url.Parse(address)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && !strings.Contains(address, "{")
+}
+
+func isCleartext(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 func (c *compiler) warnOfUnusedVariables() {

@@ -22,12 +22,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
 )
 
-const (
-	maxOperations = 100_000
-	// maxActionBytes bounds the actions together. References can repeat a large
-	// part of a small spec in every one of them.
-	maxActionBytes = 256 << 20
-)
+const maxOperations = 100_000
 
 // Options say which spec to compile, and for what settings.
 type Options struct {
@@ -124,7 +119,8 @@ func (c *compiler) compileActions(ctx context.Context) error {
 			continue
 		}
 		c.actions = append(c.actions, action)
-		if size += sizeOf(&action); size > maxActionBytes || c.schemas.Exhausted() {
+		// References can repeat a large part of a small spec in every action.
+		if size += sizeOf(&action); size > schema.MaxBytes || c.schemas.Exhausted() {
 			return tooMuch(r.at())
 		}
 		if err := ctx.Err(); err != nil {
@@ -135,7 +131,7 @@ func (c *compiler) compileActions(ctx context.Context) error {
 }
 
 func tooMuch(at tree.Node) error {
-	return at.Errorf("references expand the spec past the limit of %d MiB or %d schemas; split it into several apps", maxActionBytes>>20, schema.MaxSteps)
+	return at.Errorf("references expand the spec past the limit of %d MiB or %d schemas; split it into several apps", schema.MaxBytes>>20, schema.MaxSteps)
 }
 
 func sizeOf(a *sdk.Action) int {

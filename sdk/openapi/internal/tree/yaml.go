@@ -11,12 +11,25 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+	"go.yaml.in/yaml/v4/plugin/tabindent"
 )
 
 // maxAliased bounds the values that a file's aliases and merge keys may repeat.
 const maxAliased = 2_000_000
 
 func parseYAML(name string, text []byte) (*File, error) {
+	if len(text) > batchBytes {
+		if members := (span{text, 1}).split(); members != nil {
+			c := newConverter(name, len(text))
+			switch err := c.batches(members, 0); {
+			case err == nil:
+				return Index(name, c.Text)
+			case !errors.Is(err, errUncut):
+				return nil, err
+			}
+		}
+	}
 	c := newConverter(name, len(text))
 	root, err := c.load(text)
 	if err != nil {
@@ -34,15 +47,26 @@ type converter struct {
 	name    string
 	inAlias int // how many aliases enclose the value being written
 	aliased int
+	anchors anchors
+	skipped int // the lines before the batch being written
 }
 
 func newConverter(name string, size int) *converter {
-	return &converter{Writer: Writer{Text: make([]byte, 0, size)}, name: name}
+	return &converter{Writer: Writer{Text: make([]byte, 0, size)}, name: name, anchors: anchors{}}
+}
+
+// lineOf returns a node's line in the file. An alias's target may come from an
+// earlier batch, so it counts as standing where the alias does.
+func (c *converter) lineOf(n *yaml.Node) int {
+	if c.inAlias > 0 {
+		return c.newlines + 1
+	}
+	return c.skipped + n.Line
 }
 
 // load parses the only document in text.
-func (c *converter) load(text []byte, options ...yaml.Option) (*yaml.Node, error) {
-	loader, err := yaml.NewLoader(bytes.NewReader(text), options...)
+func (c *converter) load(text []byte) (*yaml.Node, error) {
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(c.anchors, tabindent.New(), loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
 	if err != nil {
 		return nil, err
 	}
@@ -65,10 +89,22 @@ func (c *converter) load(text []byte, options ...yaml.Option) (*yaml.Node, error
 	}
 }
 
+var errTooDeep = errors.New("too deep")
+
+func checkDepth(depth int, _ *yaml.DepthContext) error {
+	if depth > MaxDepth {
+		return errTooDeep
+	}
+	return nil
+}
+
 func (c *converter) syntaxError(err error) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return Errorf(c.name, 1, "this is not valid YAML: %v", err)
+	}
+	if errors.Is(err, errTooDeep) {
+		return tooDeep(c.name, fault.Mark.Line)
 	}
 	message := fault.Message
 	if from := fault.ContextMark.Line; from > 0 && from != fault.Mark.Line {
@@ -84,9 +120,9 @@ func (c *converter) enter(n *yaml.Node, depth int) error {
 	}
 	switch {
 	case depth > MaxDepth:
-		return tooDeep(c.name, n.Line)
+		return tooDeep(c.name, c.lineOf(n))
 	case c.aliased > maxAliased || len(c.Text) > MaxBytes:
-		return Errorf(c.name, n.Line, "YAML aliases expand past the limit of %d values or %d MiB; use $ref in their place", maxAliased, MaxBytes>>20)
+		return Errorf(c.name, c.lineOf(n), "YAML aliases expand past the limit of %d values or %d MiB; use $ref in their place", maxAliased, MaxBytes>>20)
 	}
 	return nil
 }
@@ -108,7 +144,7 @@ func (c *converter) value(n *yaml.Node, depth int) error {
 		c.Raw("[")
 		defer c.Raw("]")
 		for _, item := range n.Content {
-			c.Next(item.Line)
+			c.Next(c.lineOf(item))
 			if err := c.value(item, depth+1); err != nil {
 				return err
 			}
@@ -152,11 +188,11 @@ func (c *converter) members(mapping *yaml.Node, depth int, taken map[string]bool
 		case isMerge(key):
 			err = c.merge(value, depth+1, taken)
 		case target(key).Kind != yaml.ScalarNode:
-			err = Errorf(c.name, key.Line, "a key must be text; put quotes around a value that starts with {{, or fill in the template")
+			err = Errorf(c.name, c.lineOf(key), "a key must be text; put quotes around a value that starts with {{, or fill in the template")
 		case lost != nil && lost[i/2]:
 			err = c.enter(key, depth)
 		default:
-			c.Name(target(key).Value, key.Line)
+			c.Name(target(key).Value, c.lineOf(key))
 			err = c.value(value, depth+1)
 		}
 		if err != nil {
@@ -183,7 +219,7 @@ func (c *converter) merge(n *yaml.Node, depth int, taken map[string]bool) error 
 		}
 		return nil
 	}
-	return Errorf(c.name, n.Line, "the merge key << takes a mapping or a list of mappings; write <<: *anchor")
+	return Errorf(c.name, c.lineOf(n), "the merge key << takes a mapping or a list of mappings; write <<: *anchor")
 }
 
 // scalar follows YAML 1.2, as OpenAPI asks: dates, "no" and "on" are text. So

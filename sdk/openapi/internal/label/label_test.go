@@ -1,0 +1,48 @@
+package label_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+)
+
+func TestClassify(t *testing.T) {
+	for _, c := range []struct{ route, id, summary, want string }{
+		{"GET /auth.revoke", "auth_revoke", "", "delete false auth"},
+		{"GET /lists/{id}", "deleteList", "", "delete false list"},
+		{"GET /session", "getSession", "Log out the user", "execute false session"},
+		{"GET /users/{id}/delete", "", "", "delete false user"},
+		{"GET /carts", "getOrCreateCart", "", "add false cart"},
+		{"GET /jobs/{id}/start", "job", "Starts a job", "execute false start"},
+		{"GET /items/deleted", "getDeletedItems", "Get deleted items", "get true deleted"},
+		{"GET /updates", "", "List updates", "search true update"},
+		{"GET /updateRuns", "UpdateRuns_List", "", "search true run"},
+		{"GET /imports/{id}", "importStatus", "Import status", "get true import"},
+		{"GET /firmware", "getUpdateHistory", "Update history", "get true firmware"},
+		{"POST /v2/companies", "", "", "add false company"},
+		{"POST /v2/addresses:search", "searchAddresses", "", "search false address"},
+		{"POST /sources/{id}/verify", "PostVerify", "Verify a source", "execute false source"},
+		{"PUT /pull-requests/{id}.json", "", "", "update false pull request"},
+	} {
+		method, path, _ := strings.Cut(c.route, " ")
+		o := label.Operation{Method: method, Path: path, ID: c.id, Summary: c.summary}
+		kind, readOnly := label.Classify(o)
+		if got := fmt.Sprint(kind, " ", readOnly, " ", label.Resource(o)); got != c.want {
+			t.Errorf("%v: got %q", c, got)
+		}
+	}
+}
+
+func TestSummary(t *testing.T) {
+	for description, want := range map[string]string{
+		"<p>Gets a <b>pet</b> &amp; its\nowner.</p><p>More.</p>":             "Gets a pet & its owner.",
+		"## Notes\n\nLists [`pets`](https://example.com), e.g. Rex. And so.": "Lists pets, e.g. Rex.",
+		strings.Repeat("word ", 100):                                         strings.Repeat("word ", 30) + "word…",
+	} {
+		if got := label.Summary("", description); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
