@@ -10,9 +10,11 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/patchbay-gateway/patchbay/gateway"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
@@ -93,11 +95,46 @@ func (p *program) serveHTTP(ctx context.Context, address string) error {
 		if err := node.TryOwn(); err != nil {
 			return err
 		}
-		url := p.front.URL()
-		_ = p.show(map[string]string{"url": url + "/mcp"}, func() { p.printf("Patchbay serves %s at %s/mcp", w.Dir, url) })
+		adminKey, err := p.firstAdminKey(ctx)
+		if err != nil {
+			return err
+		}
+		p.showServing(w.Dir, adminKey)
 		go p.announce(ctx, node)
 		return node.Serve(ctx, listener)
 	})
+}
+
+// shortKey is the length below which an admin key could be guessed.
+const shortKey = 16
+
+// firstAdminKey returns an admin key if this start has had to make one.
+func (p *program) firstAdminKey(ctx context.Context) (string, error) {
+	if given := p.front.AdminKey; given != "" {
+		if len(given) < shortKey {
+			p.log.Warn("the admin key is short enough to be guessed; unset it to have one made", "variable", gateway.AdminKeyVariable)
+		}
+		return "", nil
+	}
+	return withPeople(ctx, p, func(people *access.People, _ *workspace.Workspace) (string, error) { return people.FirstAdminKey(ctx) })
+}
+
+// showServing keeps its JSON to one line, for a program that reads while this one runs.
+func (p *program) showServing(dir, adminKey string) {
+	url := p.front.URL() + "/mcp"
+	switch {
+	case p.json:
+		encoded, _ := json.Marshal(struct {
+			URL      string `json:"url"`
+			AdminKey string `json:"admin_key,omitempty"`
+		}{url, adminKey})
+		p.printf("%s", encoded)
+	case adminKey == "":
+		p.printf("Patchbay serves %s at %s", dir, url)
+	default:
+		p.printf("Patchbay serves %s at %s\nAdmin key: %s", dir, url, adminKey)
+		p.advise("Keep the admin key now; it is not shown again. To replace it: %s", p.command("key", "admin"))
+	}
 }
 
 // announce says what was loaded, and what to do next.

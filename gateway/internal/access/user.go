@@ -74,12 +74,12 @@ func (p *People) Users(ctx context.Context, by Caller) ([]User, error) {
 
 // AddUser makes a user. It takes a deleted user's name only with reuse, since
 // whatever was private to that name comes with it.
-func (p *People) AddUser(ctx context.Context, by Caller, name string, change UserChange, reuse bool) (user *User, err error) {
+func (p *People) AddUser(ctx context.Context, by Caller, name string, change UserChange, reuse bool) (added User, err error) {
 	if err := by.mustAdminister("add users"); err != nil {
-		return nil, err
+		return added, err
 	}
 	err = p.change(ctx, func(tx *store.Tx) error {
-		switch user, err = lookUp(ctx, tx, name); {
+		switch user, err := lookUp(ctx, tx, name); {
 		case err != nil:
 			return err
 		case user != nil && user.Status != Deleted:
@@ -87,19 +87,19 @@ func (p *People) AddUser(ctx context.Context, by Caller, name string, change Use
 		case user != nil && !reuse:
 			return wasDeleted(name)
 		}
-		user = newUser(name)
-		return p.apply(ctx, tx, user, change)
+		added = *newUser(name)
+		return p.apply(ctx, tx, &added, change)
 	})
-	return user, err
+	return added, err
 }
 
 // SetUsers makes the same change to each of the users, or to none.
-func (p *People) SetUsers(ctx context.Context, by Caller, change UserChange, names ...string) ([]*User, error) {
+func (p *People) SetUsers(ctx context.Context, by Caller, change UserChange, names ...string) ([]User, error) {
 	return p.editUsers(ctx, by, names, func(tx *store.Tx, user *User) error { return p.apply(ctx, tx, user, change) })
 }
 
 // DeleteUsers revokes the users' keys and retires their names.
-func (p *People) DeleteUsers(ctx context.Context, by Caller, names ...string) ([]*User, error) {
+func (p *People) DeleteUsers(ctx context.Context, by Caller, names ...string) ([]User, error) {
 	return p.editUsers(ctx, by, names, func(tx *store.Tx, user *User) error {
 		// The subject stays, so that the account's tokens are still refused.
 		user.Status, user.Groups, user.ProviderGroups, user.Rights = Deleted, nil, nil, Rights{}
@@ -110,7 +110,7 @@ func (p *People) DeleteUsers(ctx context.Context, by Caller, names ...string) ([
 	})
 }
 
-func (p *People) editUsers(ctx context.Context, by Caller, names []string, edit func(*store.Tx, *User) error) (users []*User, err error) {
+func (p *People) editUsers(ctx context.Context, by Caller, names []string, edit func(*store.Tx, *User) error) (users []User, err error) {
 	if err := by.mustAdminister("change users"); err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (p *People) editUsers(ctx context.Context, by Caller, names []string, edit 
 			if err := edit(tx, user); err != nil {
 				return err
 			}
-			users = append(users, user)
+			users = append(users, *user)
 		}
 		return nil
 	})
