@@ -113,14 +113,17 @@ func (o Operation) change(name, sentence []string) string {
 	lead, verb := at(sentence, 0), first(name, isVerb)
 	nameReads, sentenceReads := slices.ContainsFunc(name, isRead), isRead(lead)
 	takesObject := Among(at(sentence, 1), articles)
+	// "Update history" is a thing, and so is the update in "getUpdateChannel".
+	leadIsNoun := Among(at(sentence, -1), reports) || isRead(verb) && slices.Contains(name, lead) && at(name, -1) != lead
+	verbIsNoun := Among(at(name, -1), reports) || at(name, -1) == "get" || sentenceReads && (nameReads || at(name, 0) != verb)
 	switch segment := strings.Join(o.lastSegment(), ""); {
-	case isChange(lead) && (takesObject || !Among(at(sentence, -1), reports) && !(isRead(verb) && slices.Contains(name, lead) && at(name, -1) != lead)):
+	case isChange(lead) && (takesObject || !leadIsNoun):
 		return lead
 	case Among(lead, doubtfulChanges) && takesObject:
 		return lead
 	case sentenceReads && isRead(at(Words(o.ID), 0)):
 		return ""
-	case isChange(verb) && !(sentenceReads && (nameReads || at(name, 0) != verb)) && !Among(at(name, -1), reports) && at(name, -1) != "get":
+	case isChange(verb) && !verbIsNoun:
 		return verb
 	case sentenceReads:
 		return ""

@@ -16,7 +16,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
 )
 
-// maxAdded bounds the values that overlays add to a spec.
+// maxAdded bounds the values that overlays add to a spec. Text counts once
+// more for every 64 bytes.
 const maxAdded = 2_000_000
 
 // Apply returns a document with the overlays applied in order, and a warning
@@ -60,9 +61,6 @@ type place struct {
 	line int
 }
 
-// removed stands in for a value until an action's other targets are dealt with.
-type removed struct{}
-
 func address(object map[string]any) any { return reflect.ValueOf(object).UnsafePointer() }
 
 func (e *editor) apply(action tree.Node) (matched bool, err error) {
@@ -70,15 +68,13 @@ func (e *editor) apply(action tree.Node) (matched bool, err error) {
 	if err != nil || len(targets) == 0 {
 		return false, err
 	}
+	// Working from the end keeps the paths of the other targets true.
 	if action.Get("remove").True() {
 		for _, target := range slices.Backward(targets) {
 			if len(target.Path) == 0 {
 				return false, action.Errorf("an action cannot remove the whole document; narrow its target")
 			}
-			e.set(target.Path, removed{})
-		}
-		for _, target := range slices.Backward(targets) {
-			e.sweep(target.Path[:len(target.Path)-1])
+			e.remove(target.Path)
 		}
 		return true, nil
 	}
@@ -153,19 +149,20 @@ func (e *editor) set(path spec.NormalizedPath, value any) {
 	}
 	switch holder := e.get(path[:len(path)-1]).(type) {
 	case map[string]any:
-		if name := string(path[len(path)-1].(spec.Name)); value == (removed{}) {
-			delete(holder, name)
-		} else {
-			holder[name] = value
-		}
+		holder[string(path[len(path)-1].(spec.Name))] = value
 	case []any:
 		holder[path[len(path)-1].(spec.Index)] = value
 	}
 }
 
-func (e *editor) sweep(path spec.NormalizedPath) {
-	if items, ok := e.get(path).([]any); ok {
-		e.set(path, slices.DeleteFunc(items, func(item any) bool { return item == (removed{}) }))
+func (e *editor) remove(path spec.NormalizedPath) {
+	parent, last := path[:len(path)-1], path[len(path)-1]
+	switch holder := e.get(parent).(type) {
+	case map[string]any:
+		delete(holder, string(last.(spec.Name)))
+	case []any:
+		i := int(last.(spec.Index))
+		e.set(parent, slices.Delete(holder, i, i+1))
 	}
 }
 
@@ -193,6 +190,8 @@ func (e *editor) merge(current, update any) any {
 func (e *editor) clone(value any) any {
 	e.added++
 	switch value := value.(type) {
+	case string:
+		e.added += len(value) / 64
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {

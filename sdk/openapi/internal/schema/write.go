@@ -330,8 +330,10 @@ func (w *writer) types(out []byte, value tree.Node) []byte {
 	return AppendList(out, types)
 }
 
+// limit writes a number, which may have been put in quotes.
 func (w *writer) limit(out []byte, keyword string, value tree.Node) []byte {
-	if value.Kind() != tree.Number {
+	number := value.Text()
+	if value.Kind() != tree.Number && (sdk.JSON(number).Kind() != '0' || !sdk.JSON(number).IsValid()) {
 		return out
 	}
 	if keyword == "minimum" || keyword == "maximum" {
@@ -339,7 +341,7 @@ func (w *writer) limit(out []byte, keyword string, value tree.Node) []byte {
 			keyword = exclusive
 		}
 	}
-	return value.AppendJSON(tree.AppendName(out, keyword))
+	return append(tree.AppendName(out, keyword), number...)
 }
 
 // constant writes a value. For a string, 1.0 and true lack only their quotes.

@@ -99,6 +99,7 @@ func (o *operation) classify(model *openapi3.Operation, reply reply) {
 		Listing: reply.isList || paging != nil && !strings.HasSuffix(o.plan.Path, "}"),
 	}
 	a.Type, a.ReadOnly = label.Classify(names)
+	a.Keyed = o.plan.IdempotencyHeader != ""
 	a.Resource, a.Rating = strings.Clone(label.Resource(names)), label.Rating(a)
 	// A search that is sent as a POST pages like any other.
 	fetches := a.ReadOnly || o.method == http.MethodPost && (a.Type == sdk.TypeSearch || a.Type == sdk.TypeGet)

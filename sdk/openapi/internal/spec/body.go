@@ -111,16 +111,25 @@ func (o *operation) hasFiles(c content) bool {
 	return slices.ContainsFunc(o.schemas.Fields(c.schema), func(f tree.Member) bool { return o.schemas.HoldsFile(f.Value) })
 }
 
+// kindOf is [media.KindOf], except that an image or a message is bytes to its
+// sender even if it is written in XML.
+func kindOf(mediaType string) media.Kind {
+	if name := media.Name(mediaType); strings.HasPrefix(name, "image/") || strings.HasPrefix(name, "message/") {
+		return media.Binary
+	}
+	return media.KindOf(mediaType)
+}
+
 // rank orders a body's media types by how much of a caller's arguments they can
 // carry. The lowest is best.
 func (o *operation) rank(c content) int {
-	switch kind := media.KindOf(c.mediaType); {
+	switch kind := kindOf(c.mediaType); {
+	case o.isBytes(c) && (kind == media.JSON || kind == media.Multipart):
+		return 10
 	case kind == media.Multipart && o.hasFiles(c):
 		return 4
 	case kind == media.Multipart:
 		return 6
-	case o.isBytes(c) && kind == media.JSON:
-		return 10
 	case o.isBytes(c):
 		return 8
 	case (kind == media.JSON || kind == media.Form) && (!c.schema.Exists() || o.hasBinaryFields(c)):
@@ -154,13 +163,17 @@ func (o *operation) addBody(b body) {
 	if !b.required && o.method == http.MethodGet && len(o.schemas.Fields(c.schema)) == 0 && o.schemas.Type(c.schema) != "array" {
 		return // Generators give every operation a body, with nothing in it.
 	}
-	kind, ranged := media.KindOf(c.mediaType), strings.Contains(c.mediaType, "*")
+	kind, ranged := kindOf(c.mediaType), strings.Contains(c.mediaType, "*")
 	if kind == media.Other && ranged && c.schema.Exists() && !o.isBytes(c) && (o.isStructured(c) || c.mediaType == "*/*") || kind == media.JSON && ranged {
 		c.mediaType, kind = jsonType, media.JSON
 	}
 	o.plan.Body, o.action.InputOptional = &plan.Body{MediaType: c.mediaType}, !b.required
 	opaque := kind == media.Other || kind == media.Binary
 	switch {
+	case o.isBytes(c) && media.Name(c.mediaType) == multipartType:
+		// A part needs a name. The spec gives none, so it gets the customary one.
+		o.plan.Body.Fields = map[string]plan.Field{"file": {File: true}}
+		o.action.Input = append(schema.AppendFile([]byte(`{"type":"object","required":["file"],"properties":{"file":`), b.description), "}}"...)
 	case o.isBytes(c) || opaque && !o.isStructured(c) && !isTextual(c.mediaType):
 		o.plan.Body.File, o.action.Input = true, schema.AppendFile(nil, b.description)
 	case c.itemSchema.Exists() && !c.schema.Exists():
@@ -175,9 +188,11 @@ func (o *operation) addBody(b body) {
 		o.addFields(c, kind)
 	}
 	if opaque && !o.plan.Body.File && !isTextual(c.mediaType) {
+		// Under a range, fields go as JSON and a file as its own type.
+		o.plan.Body.MediaType = "*/*"
 		o.action.Input = sdk.JSON(`{"anyOf":[` + string(o.action.Input) + "," + sdk.FileSchema + "]}")
-		o.report.warn("opaque body", o.at(), "the body has fields, but its media type %s does not say how to write them, so they are sent as JSON under that type;"+
-			" if the API wants application/json, add it with an overlay", c.mediaType)
+		o.report.warn("opaque body", o.at(), "the body has fields, but its media type %s does not say how to write them, so they are sent as application/json;"+
+			" a file can be sent in their place", c.mediaType)
 	}
 }
 
@@ -279,5 +294,6 @@ func (o *operation) addSwaggerForm(params []parameter) {
 	if input = append(input, '}'); len(required) > 0 {
 		input = schema.AppendList(tree.AppendName(input, "required"), required)
 	}
-	o.plan.Body, o.action.Input, o.action.InputOptional = body, append(input, '}'), len(required) == 0
+	input = append(input, '}')
+	o.plan.Body, o.action.Input, o.action.InputOptional = body, input, len(required) == 0
 }

@@ -55,7 +55,8 @@ func TestLargeYAML(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			check(t, m, want{"actions.#": "400", "warnings.0.line": fmt.Sprint(1 + strings.Count(text[:strings.Index(text, "Gone")], "\n"))})
+			before, _, _ := strings.Cut(text, "Gone")
+			check(t, m, want{"actions.#": "400", "warnings.0.line": fmt.Sprint(1 + strings.Count(before, "\n"))})
 			whole.Sources, whole.Warnings = m.Sources, m.Warnings
 			if checkSound(t, m) != checkSound(t, whole) {
 				t.Error("the manifest differs from that of the file read in one piece")
@@ -130,12 +131,12 @@ func TestOverlays(t *testing.T) {
   /a:
     get:
       tags: [one]
-      parameters: [{name: x, in: header}, {name: y, in: header}, {name: z, in: query, schema: {type: integer, maximum: 9007199254740993}}]
+      parameters: [{name: x, in: header}, {name: z, in: query, schema: {type: integer, maximum: 9007199254740993, x-a: [{in: header}]}}, {name: y, in: header}]
     delete: {}
     trace: {}`, files: files{"fix.yaml": `overlay: 1.1.0
 actions:
 - {target: "$.paths['/a'].get", update: {summary: Better., tags: [two]}}
-- {target: "$..parameters[?@.in == 'header']", remove: true}
+- {target: "$..[?@.in == 'header']", remove: true}
 - {target: "$.paths['/a'].delete", copy: "$.paths['/a'].get"}
 - {target: "$.paths['/gone']", remove: true}`}, want: want{
 		"actions.#.[summary,tags]": `[["Better.",["one","two"]],["Better.",["one","two"]]]`, "sources.@keys.#": "2", "skipped.0.line": "9",
@@ -163,6 +164,8 @@ func TestUnreadable(t *testing.T) {
 		"half yaml":      {"openapi: 3.0.0\ninfo:", "1:", "half written"},
 		"half gzip":      {gzipped(v30)[:30], "1:", "half written"},
 		"bad yaml":       {v30 + "paths:\n  a: b: c", "4:", "not valid YAML"},
+		"no-break space": {v30 + "paths:\n  a:\u00a0b\n  c: d", "", "not valid YAML"},
+		"fence":          {"```yaml\n" + v30, "1:", "Markdown fence"},
 		"latin-1":        {v30 + "x: caf\xe9", "3:", "UTF-8"},
 		"version":        {"paths: {}\nopenapi: 4.0", "2:", "version 4.0"},
 		"nested json":    {strings.Repeat("[", 100000), "1:", "limit of 256"},

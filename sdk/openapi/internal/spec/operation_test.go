@@ -83,6 +83,15 @@ components:
 	}}})
 }
 
+func TestMislabelledBodies(t *testing.T) {
+	run(t, []example{{name: "bytes as a form, and fields as bytes", spec: v30 + `paths:
+  /a: {post: {requestBody: {content: {multipart/form-data: {schema: {type: string, format: binary}}}}}}
+  /b: {post: {requestBody: {content: {message/imdn+xml: {schema: {properties: {raw: {}}}}}}}}`, want: want{
+		"actions.#.plan.body":             `[{"media_type":"multipart/form-data","fields":{"file":{"file":true}}},{"media_type":"*/*"}]`,
+		"actions.0.input.properties.file": sdk.FileSchema, "actions.1.input.anyOf.1": sdk.FileSchema, "warnings.#": "1",
+	}}})
+}
+
 func TestHidden(t *testing.T) {
 	const text = v30 + `paths:
   /tokens/{token}:
@@ -169,13 +178,15 @@ func TestSchemas(t *testing.T) {
     Dog: {allOf: [{$ref: '#/components/schemas/Pet'}]}
     Cat: {allOf: [{$ref: '#/components/schemas/Pet'}]}`
 	run(t, []example{
-		{name: "3.0 forms", spec: body(v30, `{properties: {z: {type: integer, nullable: true, enum: [1], minimum: 9007199254740993, exclusiveMinimum: true}, x-a: {xml: {}, x-b: 1, required: true, example: {big: 1}}}}`, ""),
-			want: input(`{"properties":{"z":{"type":["integer","null"],"enum":[1,null],"exclusiveMinimum":9007199254740993},"x-a":{}}}`)},
+		{name: "3.0 forms", spec: body(v30, `{properties: {z: {type: integer, nullable: true, enum: [1], minimum: 9007199254740993, exclusiveMinimum: true}, x-a: {xml: {}, x-b: 1, maxLength: "5", minLength: some, required: true, example: {big: 1}}}}`, ""),
+			want: input(`{"properties":{"z":{"type":["integer","null"],"enum":[1,null],"exclusiveMinimum":9007199254740993},"x-a":{"maxLength":5}}}`)},
 		{name: "YAML scalars", spec: body(v30, `{type: string, enum: [1.10, no, 007, 2020-01-01, true], default: 1.10}`, ""),
 			want: input(`{"type":"string","enum":["1.10","no","007","2020-01-01","true"],"default":"1.10"}`)},
 		{name: "3.0 siblings", spec: body(v30, `{$ref: '#/components/schemas/A', description: d, maxLength: 1, nullable: true}`, "    A: {}"),
 			want: input(`{"anyOf":[{"$ref":"#/$defs/A"},{"type":"null"}],"description":"d"}`)},
 		{name: "3.1 siblings and anchors", spec: body(v32, `{$ref: '#it', maxLength: 1}`, "    A: {$anchor: it}"), want: input(`{"$ref":"#/$defs/it","maxLength":1}`)},
+		{name: "$self", spec: body(v32+"$self: https://example.com/api/openapi\n", `{$ref: 'https://example.com/api/pet.yaml'}`, ""),
+			files: files{"specs/pet.yaml": "type: object"}, want: want{"schemas": `{"pet":{"type":"object"}}`}},
 		{name: "$id", spec: body(v32, `{$ref: 'https://example.com/a'}`, "    A: {$id: 'https://example.com/a', items: {$ref: '#/$defs/b'}, $defs: {b: {type: string}}}"),
 			want: want{"schemas": `{"a":{"items":{"$ref":"#/$defs/b"}},"b":{"type":"string"}}`}},
 		{name: "recursion", spec: body(v30, `{$ref: '#/components/schemas/Page%C2%ABA%C2%BB'}`, "    Page«A»: {items: {$ref: '#/components/schemas/Page«A»'}}"), want: want{"schemas.@keys.#": "1"}},

@@ -33,7 +33,7 @@ func (c *compiler) routes() ([]route, error) {
 		if err != nil {
 			return nil, err
 		}
-		if end := paths.End(); end.Exists() && end.Kind() != tree.Object && !(end.Kind() == tree.Array && end.Empty()) {
+		if end := paths.End(); end.Text() != "" || end.Kind() == tree.Array && !end.Empty() {
 			return nil, end.Errorf("%s must map each path to its operations, as in \"/pets: {get: ...}\"", key)
 		}
 		for _, member := range members(paths) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -75,7 +76,7 @@ func (f *File) Root() Node { return Node{f, 0} }
 
 // Index indexes JSON text.
 func Index(name string, text []byte) (*File, error) {
-	f := &File{Name: name, text: string(text), tokens: make([]token, 0, len(text)/16), names: map[Node]map[string]Node{}}
+	f := &File{Name: name, text: string(text), tokens: make([]token, 0, estimateTokens(text)), names: map[Node]map[string]Node{}}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var open []int32
 	for {
@@ -117,6 +118,16 @@ func Index(name string, text []byte) (*File, error) {
 	}
 }
 
+// estimateTokens counts the punctuation that can come before a token, so that the
+// index is allocated once.
+func estimateTokens(text []byte) int {
+	count := 1
+	for _, mark := range []byte(",:[{") {
+		count += bytes.Count(text, []byte{mark})
+	}
+	return min(count, maxTokens+1)
+}
+
 // markNames marks an object's names, and which of them come again.
 func (f *File) markNames(object int32) {
 	var buffer [wide]string
@@ -148,10 +159,7 @@ func (f *File) markNames(object int32) {
 func (f *File) byName(object Node) map[string]Node {
 	members, ok := f.names[object]
 	if !ok {
-		members = map[string]Node{}
-		for name, value := range object.Members() {
-			members[name] = value
-		}
+		members = maps.Collect(object.Members())
 		f.names[object] = members
 	}
 	return members
@@ -163,7 +171,7 @@ func (f *File) syntaxError(err error) error {
 		return Errorf(f.Name, f.lineAt(len(strings.TrimRight(f.text, " \t\r\n"))),
 			"the JSON stops before it is complete; the file may be half written, so save or download it again")
 	}
-	return Errorf(f.Name, f.lineAt(int(syntax.ByteOffset)), "this is not valid JSON: %v; correct the line", syntax.Err)
+	return Errorf(f.Name, f.lineAt(int(syntax.ByteOffset)), "this is not valid JSON: %v; JSON has no comments, trailing commas or bare words, so correct the line", syntax.Err)
 }
 
 func (f *File) lineAt(offset int) int {

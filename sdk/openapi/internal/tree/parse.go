@@ -25,6 +25,8 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, isEmpty(name)
 	case content[0] == '<':
 		return nil, Errorf(name, 1, "this is an HTML or XML page, not JSON or YAML; download the spec itself, which such a page often links as \"raw\" or openapi.json")
+	case bytes.HasPrefix(content, []byte("```")), bytes.HasPrefix(content, []byte("//")), bytes.HasPrefix(content, []byte("/*")):
+		return nil, Errorf(name, 1, "the file starts with a Markdown fence or a comment that neither JSON nor YAML allows; remove it")
 	case content[0] != '{' && content[0] != '[':
 		return parseYAML(name, text)
 	}

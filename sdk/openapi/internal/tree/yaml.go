@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -48,6 +49,7 @@ type converter struct {
 	inAlias int // how many aliases enclose the value being written
 	aliased int
 	anchors anchors
+	tooDeep bool
 	skipped int // the lines before the batch being written
 }
 
@@ -66,7 +68,7 @@ func (c *converter) lineOf(n *yaml.Node) int {
 
 // load parses the only document in text.
 func (c *converter) load(text []byte) (*yaml.Node, error) {
-	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(c.anchors, tabindent.New(), loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(c.anchors, tabindent.New(), loaderlimits.New(loaderlimits.DepthFunc(c.checkDepth))))
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ func (c *converter) load(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, c.syntaxError(err)
+			return nil, c.syntaxError(err, text)
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case root != nil:
 			return nil, Errorf(c.name, document.Line, "a second YAML document starts here; keep each in a file of its own")
@@ -89,26 +91,33 @@ func (c *converter) load(text []byte) (*yaml.Node, error) {
 	}
 }
 
-var errTooDeep = errors.New("too deep")
-
-func checkDepth(depth int, _ *yaml.DepthContext) error {
-	if depth > MaxDepth {
-		return errTooDeep
+// checkDepth stops the library early. It passes on only an error's text.
+func (c *converter) checkDepth(depth int, _ *yaml.DepthContext) error {
+	if c.tooDeep = depth > MaxDepth; c.tooDeep {
+		return errors.New("too deep")
 	}
 	return nil
 }
 
-func (c *converter) syntaxError(err error) error {
+func (c *converter) syntaxError(err error, text []byte) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return Errorf(c.name, 1, "this is not valid YAML: %v", err)
 	}
-	if errors.Is(err, errTooDeep) {
+	if c.tooDeep {
 		return tooDeep(c.name, fault.Mark.Line)
 	}
 	message := fault.Message
 	if from := fault.ContextMark.Line; from > 0 && from != fault.Mark.Line {
 		message += " " + fault.ContextMsg + " that starts on line " + strconv.Itoa(from)
+	}
+	// Quoting the line shows a tab, a no-break space or a Markdown fence for what it is.
+	line := 0
+	for content := range bytes.Lines(text) {
+		if line++; line == fault.Mark.Line {
+			message += fmt.Sprintf(", at %+.60q", bytes.TrimRight(content, "\r\n"))
+			break
+		}
 	}
 	return Errorf(c.name, fault.Mark.Line, "this is not valid YAML: %s; check the indentation and quotes, and that the file is complete", message)
 }
