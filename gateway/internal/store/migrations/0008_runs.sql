@@ -33,6 +33,7 @@ CREATE TABLE run_writes (
     run_id  TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     step    TEXT NOT NULL,
     digest  TEXT NOT NULL,
+    keyed   BOOLEAN NOT NULL,
     outcome BYTEA,
     PRIMARY KEY (run_id, step)
 );
