@@ -111,13 +111,12 @@ func (c *converter) syntaxError(err error, text []byte) error {
 	if from := fault.ContextMark.Line; from > 0 && from != fault.Mark.Line {
 		message += " " + fault.ContextMsg + " that starts on line " + strconv.Itoa(from)
 	}
-	// Quoting the line shows a tab, a no-break space or a Markdown fence for what it is.
-	line := 0
-	for content := range bytes.Lines(text) {
-		if line++; line == fault.Mark.Line {
-			message += fmt.Sprintf(", at %+.60q", bytes.TrimRight(content, "\r\n"))
-			break
-		}
+	// Quoting the line shows a tab or a no-break space for what it is.
+	for range fault.Mark.Line - 1 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	if line, _, _ := bytes.Cut(text, []byte("\n")); len(line) > 0 {
+		message += fmt.Sprintf(", at %+.60q", bytes.TrimSuffix(line, []byte("\r")))
 	}
 	return Errorf(c.name, fault.Mark.Line, "this is not valid YAML: %s; check the indentation and quotes, and that the file is complete", message)
 }
