@@ -82,6 +82,18 @@ func intentOf(text string) []sdk.ActionType {
 	return nil
 }
 
+// opensChange reports whether a request that starts with this word asks for a
+// change of some kind. Later in a request, many of these are nouns.
+func opensChange(text string) bool {
+	switch text {
+	case "put", "set", "move", "assign", "invite", "record", "save", "store", "start", "stop", "schedule", "book",
+		"attach", "share", "publish", "mark", "enable", "disable", "turn", "close", "reopen", "subscribe", "approve",
+		"merge", "refund", "pay", "write", "copy", "archive", "restore", "run", "trigger", "transfer", "reply":
+		return true
+	}
+	return false
+}
+
 // opensQuestion reports whether a request that starts with this word asks to read.
 func opensQuestion(text string) bool {
 	switch text {

@@ -51,6 +51,7 @@ func shop() search.Group {
 		"orders.refund | POST /orders/{id}/refund | Refund a payment",
 		"orders_refund | POST /refunds",
 		"comments.list | GET /comments | List comments",
+		"media.add | POST /media | Upload a photo",
 		"stock.get | GET /stock | Get the inventory of a product",
 	)
 }

@@ -13,6 +13,8 @@ const (
 	// shortestTypo is in letters. A word of twice as many may have two faults.
 	shortestTypo  = 4
 	longestEnding = 4
+	// shortestKin is the fewest bytes that related terms share.
+	shortestKin = 5
 )
 
 // A matcher finds a query's words in a scope.
@@ -48,6 +50,9 @@ type reading struct {
 	how   string
 	trust float32
 }
+
+// loose says that a reading is another word than the one typed, and so names no group.
+func (r reading) loose() bool { return r.how == "synonym" || r.how == "related" }
 
 func (p *postings) known() bool { return len(p.documents)+len(p.names) > 0 }
 
@@ -97,11 +102,40 @@ func (m *matcher) readings(k keyword) ([]reading, error) {
 	if err := m.fill(all); err != nil {
 		return nil, err
 	}
-	if k.weight < 1 || isService(k.text) || slices.ContainsFunc(all, reading.known) {
+	if k.weight < 1 || isService(k.text) {
 		return all, nil
 	}
-	corrections, err := m.correct(k)
-	return append(all, corrections...), err
+	if !slices.ContainsFunc(all, reading.known) {
+		corrections, err := m.correct(k)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, corrections...)
+	}
+	kin, err := m.kin(k.term)
+	return append(all, kin...), err
+}
+
+// kin returns the terms that extend a term or that it extends, which the stemmer
+// keeps apart: "photo" and "photograph", "financ" and "financi".
+func (m *matcher) kin(term string) ([]reading, error) {
+	if len(term) < shortestKin {
+		return nil, nil
+	}
+	terms, err := m.reader.extending(term)
+	if err != nil {
+		return nil, err
+	}
+	for n := shortestKin; n < len(term); n++ {
+		terms = append(terms, term[:n])
+	}
+	var all []reading
+	for _, other := range terms {
+		if other != term {
+			all = append(all, reading{term: other, how: "related", trust: kinTrust})
+		}
+	}
+	return all, m.fill(all)
 }
 
 func (m *matcher) fill(readings []reading) (err error) {
@@ -170,6 +204,8 @@ type match struct {
 	// norm is the length of the request's vector of rarities, and sum their sum.
 	// Unknown words count, so a request that is half understood scores lower.
 	norm, sum float32
+	// brevity falls as a request grows, and covers more headlines by chance.
+	brevity float32
 }
 
 type wordScore struct {
@@ -180,6 +216,11 @@ type wordScore struct {
 	headline float32
 	// service says that it mentions a service that the request names.
 	service bool
+}
+
+// headlineShare counts a headline of one word as half covered at most: one word is weak evidence.
+func (d *wordScore) headlineShare(e *entry) float32 {
+	return min(d.headline/float32(max(e.Lengths[inHeadline], 2)), 1)
 }
 
 func (m *matcher) match(r request) (*match, error) {
@@ -221,6 +262,7 @@ func (m *matcher) match(r request) (*match, error) {
 		}
 	}
 	x.norm = float32(math.Sqrt(float64(x.norm)))
+	x.brevity = min(1, shortHeadline/r.weight())
 	return x, nil
 }
 
@@ -248,7 +290,7 @@ func rarityOf(readings []reading) float32 {
 func (x *match) gain(keyword int, r reading, p posting) float32 {
 	gain := x.keywords[keyword].weight * r.trust * min(r.rarity, x.readings[keyword][0].rarity) * p.strength
 	// Within an app, its own name tells little.
-	if r.how != "synonym" && x.named[p.group] > 0 && slices.ContainsFunc(r.names, func(name posting) bool { return name.group == p.group }) {
+	if !r.loose() && x.named[p.group] > 0 && slices.ContainsFunc(r.names, func(name posting) bool { return name.group == p.group }) {
 		gain *= ownNameWeight
 	}
 	return gain
@@ -261,7 +303,7 @@ func (x *match) nameGroups(groups []member) {
 	seen := map[string]bool{}
 	for _, readings := range x.readings {
 		for _, r := range readings {
-			if r.how == "synonym" || seen[r.term] {
+			if r.loose() || seen[r.term] {
 				continue
 			}
 			seen[r.term] = true

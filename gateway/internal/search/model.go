@@ -196,7 +196,7 @@ func (x *match) withoutNames() string {
 	var names []string
 	for n, readings := range x.readings {
 		for _, r := range readings {
-			if r.how != "synonym" && slices.ContainsFunc(r.names, func(p posting) bool { return x.named[p.group] >= fullyNamed }) {
+			if !r.loose() && slices.ContainsFunc(r.names, func(p posting) bool { return x.named[p.group] >= fullyNamed }) {
 				names = append(names, x.keywords[n].text)
 			}
 		}

@@ -47,7 +47,7 @@ func (p *part) signals(group, document int, e *entry) signals {
 	}
 	if d.bm25 > 0 {
 		s.words = p.words(document)
-		s.headline = headlineWeight * min(d.headline/float32(max(e.Lengths[inHeadline], 2)), 1)
+		s.headline = headlineWeight * p.brevity * d.headlineShare(e)
 	}
 	if slices.Contains(p.intent, e.Type) {
 		s.intent = intentWeight
@@ -199,7 +199,7 @@ func (r *ranking) explain(c candidate) []string {
 	add(r.exactness(document, e), "the query is its id or route")
 	add(s.words, "words: %s", p.explainWords(document))
 	add(s.meaning, "meaning: similarity %.2f", s.meaning/meaningWeight)
-	add(s.headline, "the query covers %.0f%% of its headline", 100*s.headline/headlineWeight)
+	add(s.headline, "the query covers %.0f%% of its headline", 100*p.documents[document].headlineShare(e))
 	add(s.named, "the query names %s", g.Name)
 	add(s.intent, "its type is %s", e.Type)
 	standing := fmt.Sprintf("rating %d, depth %d", e.Rating, e.Depth)

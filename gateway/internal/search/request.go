@@ -98,6 +98,8 @@ func (s stemmer) request(text string) request {
 			r.intent = intentOf(w.text)
 			if n < 2 && len(r.keywords) == 0 && opensQuestion(w.text) {
 				r.intent = intentOf("get")
+			} else if len(r.keywords) == 0 && opensChange(w.text) {
+				r.intent = []sdk.ActionType{sdk.TypeAdd, sdk.TypeUpdate, sdk.TypeExecute}
 			}
 		}
 		k := keyword{text: w.text, term: s.stem(w.text), weight: 1}

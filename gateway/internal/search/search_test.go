@@ -22,6 +22,8 @@ func TestRanking(t *testing.T) {
 		{"exact id though deprecated", "listticketsold", "desk/listTicketsOld"},
 		{"route", "PUT /tickets/{id}", "desk/updateTicket"},
 		{"stem", "scheduling", "desk/planVisit"},
+		{"related word", "photographs", "WebShop/media.add"},
+		{"typo that defeats the stemmer", "scheduing", "desk/planVisit"},
 		{"acronym", "sla", "desk/getSLA"},
 		{"primary resource", "create ticket", "desk/createTicket"},
 		{"deprecated after current", "list tickets", "desk/listTickets"},

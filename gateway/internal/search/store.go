@@ -276,7 +276,15 @@ func (r *reader) postings(term string, visit func(ref, counts)) error {
 // similar lists the terms that are within some edits of one, and have its first letter.
 func (r *reader) similar(term string, edits int) ([]string, error) {
 	_, first := utf8.DecodeRuneInString(term)
-	dictionary, err := r.snapshot.FieldDictFuzzy(termsField, term, edits, term[:first])
+	return listTerms(r.snapshot.FieldDictFuzzy(termsField, term, edits, term[:first]))
+}
+
+// extending lists the terms that start with one.
+func (r *reader) extending(term string) ([]string, error) {
+	return listTerms(r.snapshot.FieldDictPrefix(termsField, []byte(term)))
+}
+
+func listTerms(dictionary index.FieldDict, err error) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}

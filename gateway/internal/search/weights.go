@@ -3,8 +3,8 @@ package search
 // BM25F.
 const (
 	// saturation and lengthEffect are BM25's k1 and b.
-	saturation   = 1.5
-	lengthEffect = 0.6
+	saturation   = 1.2
+	lengthEffect = 0.5
 	// priorDocuments are imagined beside the real ones, so that rarity means
 	// something among a handful.
 	priorDocuments = 10
@@ -16,7 +16,7 @@ const (
 func (f field) weight() (weight, usualLength float32) {
 	switch f {
 	case inText:
-		return 0.6, 25
+		return 0.8, 25
 	case inTitle:
 		return 1.2, 4
 	case inID:
@@ -38,7 +38,8 @@ const (
 	ownNameWeight = 0.25
 	synonymTrust  = 0.7
 	joinedTrust   = 0.8
-	typoTrust     = 0.8
+	typoTrust     = 0.75
+	kinTrust      = 0.5
 )
 
 // What is added to a score, beside about 1 for a good match of words.
@@ -46,8 +47,10 @@ const (
 	exactScore     = 100
 	meaningWeight  = 2.5
 	headlineWeight = 0.35
-	intentWeight   = 0.12
-	namedWeight    = 0.5
+	// shortHeadline is the most keywords at which a headline counts in full.
+	shortHeadline = 3
+	intentWeight  = 0.12
+	namedWeight   = 0.5
 	// namedScale multiplies namedWeight when meaning counts.
 	namedScale = 2.5
 	// fullyNamed is the share of a group's name that leaves no doubt.
