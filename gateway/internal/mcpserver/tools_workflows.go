@@ -1,8 +1,8 @@
 package mcpserver
 
 // WorkflowServices are what the workflow tools call.
-type WorkflowServices struct{}
+type WorkflowServices struct{ DefinitionServices }
 
-func (s *Server) workflowTools() []*tool { return nil }
+func (s *Server) workflowTools() []*tool { return s.definitionTools() }
 
-func (s *Server) workflowResources() []resource { return nil }
+func (s *Server) workflowResources() []resource { return s.definitionResources() }

@@ -30,13 +30,9 @@ const (
 
 // Compile checks all of a definition that does not depend on who runs it. The error
 // is an [*sdk.Error] with every fault, under fields such as
-// "nodes.fetch.parameters.context.id".
+// "nodes[2].parameters.context.id" and with messages that name the node.
 func Compile(definition Definition) (*Graph, error) {
-	c := compile(definition)
-	if err := c.err(); err != nil {
-		return nil, err
-	}
-	return c.Graph, nil
+	return compile(definition).result()
 }
 
 // A compiler builds as much of a graph as it can, so that one fault hides no other.
@@ -70,18 +66,41 @@ func (c *compiler) include(n *Node, prefix string, err error) {
 	}
 }
 
-func (c *compiler) err() error {
+// blame records the faults of an error, all at one field.
+func (c *compiler) blame(n *Node, field string, err error) {
+	for _, p := range sdk.AsError(err, sdk.CodeInvalidArgument).Faults() {
+		p.Field = field
+		c.faults = append(c.faults, fault{n, p})
+	}
+}
+
+func (c *compiler) faulted(n *Node, field string) bool {
+	return slices.ContainsFunc(c.faults, func(f fault) bool { return f.node == n && f.Field == field })
+}
+
+func (c *compiler) result() (*Graph, error) {
+	if len(c.faults) == 0 {
+		return c.Graph, nil
+	}
+	place := func(f fault) int {
+		if f.node == nil {
+			return -1
+		}
+		return f.node.place
+	}
+	slices.SortStableFunc(c.faults, func(a, b fault) int { return place(a) - place(b) })
 	var problems []sdk.Problem
 	for _, f := range c.faults[:min(len(c.faults), maxFaults)] {
 		if f.node != nil {
-			f.Field = strings.TrimSuffix("nodes."+f.node.ID+"."+f.Field, ".")
+			f.Field = strings.TrimSuffix(fmt.Sprintf("nodes[%d].%s", f.node.place, f.Field), ".")
+			f.Message = fmt.Sprintf("node %q: %s", f.node.ID, f.Message)
 		}
 		problems = append(problems, f.Problem)
 	}
 	if more := len(c.faults) - maxFaults; more > 0 {
 		problems = append(problems, sdk.Problem{Field: "nodes", Message: fmt.Sprintf("%d more faults are not shown", more)})
 	}
-	return sdk.Invalid(problems...)
+	return nil, sdk.Invalid(problems...)
 }
 
 func compile(definition Definition) *compiler {

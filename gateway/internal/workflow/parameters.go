@@ -14,7 +14,6 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/shape"
-	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // The limits and defaults of a node.
@@ -36,10 +35,7 @@ func (c *compiler) action(n *Node) {
 	}
 	if projection := n.parameters.Get("response_projection"); !blank(projection) && !expression.Is(projection) {
 		if _, err := shape.Compile(projection.Text()); err != nil {
-			for _, p := range sdk.AsError(err, sdk.CodeInvalidArgument).Faults() {
-				p.Field = "parameters.response_projection"
-				c.faults = append(c.faults, fault{n, p})
-			}
+			c.blame(n, "parameters.response_projection", err)
 		}
 	}
 }
@@ -48,8 +44,7 @@ func (c *compiler) action(n *Node) {
 func (c *compiler) condition(n *Node) {
 	condition, given := n.parameters.Lookup("condition")
 	const field = "parameters.condition"
-	reported := slices.ContainsFunc(c.faults, func(f fault) bool { return f.node == n && f.Field == field })
-	if given && !reported && condition.Kind() != expression.KindBool && !expression.IsWhole(condition) {
+	if given && !c.faulted(n, field) && condition.Kind() != expression.KindBool && !expression.IsWhole(condition) {
 		c.faultf(n, field, "must be one expression, with nothing outside its braces").Hint = `write it as "={{ $json.total > 100 }}"`
 	}
 }
