@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -101,12 +100,7 @@ func parseLifetime(text string) (time.Duration, error) {
 	if text == "never" {
 		return 0, nil
 	}
-	lifetime, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		lifetime = time.Duration(days) * 24 * time.Hour
-	}
+	lifetime, err := parseDuration(text)
 	if err != nil || lifetime <= 0 {
 		return 0, fmt.Errorf("--expires is a duration such as 12h or 30d, or never, not %q", text)
 	}
