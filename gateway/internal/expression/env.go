@@ -11,10 +11,10 @@ const (
 	maxSource = 16 << 10
 	// maxSteps bounds the work of one Env. A step is one operation, one item
 	// visited, or bytesPerStep bytes read.
-	maxSteps     = 20_000_000
+	maxSteps     = 10_000_000
 	bytesPerStep = 16
 	// maxMemory bounds all that one Env builds, and maxSize any one value's JSON.
-	maxMemory = 256 << 20
+	maxMemory = 128 << 20
 	maxSize   = 32 << 20
 	// maxDepth bounds the nesting of a template, and of what it builds.
 	maxDepth = 100

@@ -38,16 +38,44 @@ func split(text string) []piece {
 	return pieces
 }
 
+// A scanner reads JavaScript's tokens. It takes $node.fetch-user.json for one token,
+// which is given as $node["fetch-user"].json.
+type scanner struct {
+	code  string
+	input *parse.Input
+	lexer *js.Lexer
+}
+
+func newScanner(code string) scanner {
+	input := parse.NewInputString(code)
+	return scanner{code, input, js.NewLexer(input)}
+}
+
+var oddID = regexp.MustCompile(`^\$node\??\.(\w+(?:-\w+)+|\d\w*)\??\.json\b`)
+
+func (s scanner) next() (js.TokenType, string) {
+	if m := oddID.FindStringSubmatch(s.rest()); m != nil {
+		s.input.Move(len(m[0]))
+		s.input.Skip()
+		return js.IdentifierToken, `$node["` + m[1] + `"].json`
+	}
+	token, data := s.lexer.Next()
+	return token, string(data)
+}
+
+func (s scanner) rest() string { return s.code[min(s.input.Offset(), len(s.code)):] }
+
 // cutCode returns the code up to the "}}" that closes it, and what follows. Braces
 // in strings and object literals close nothing.
 func cutCode(text string) (code, rest string) {
-	// Only as much is lexed as is needed, so that text with many expressions stays linear.
+	const longest = maxSource + len("}}")
+	// The lexer copies what it is given, so it is given little at first: text with
+	// many expressions then stays linear.
 	for window := 256; ; window *= 8 {
-		lexer := js.NewLexer(parse.NewInputString(text[:min(len(text), window, maxSource+len("}}"))]))
-		depth, end := 0, 0
-		token, data := lexer.Next()
-		for ; token != js.ErrorToken; token, data = lexer.Next() {
-			switch {
+		s := newScanner(text[:min(len(text), window, longest)])
+		depth := 0
+		for token, _ := s.next(); token != js.ErrorToken; token, _ = s.next() {
+			switch end := s.input.Offset() - len("}"); {
 			case token == js.OpenBraceToken:
 				depth++
 			case token == js.CloseBraceToken && depth > 0:
@@ -55,12 +83,11 @@ func cutCode(text string) (code, rest string) {
 			case token == js.CloseBraceToken && strings.HasPrefix(text[end:], "}}"):
 				return text[:end], text[end+len("}}"):]
 			}
-			end += len(data)
 		}
-		switch err, bad := errors.AsType[*parse.Error](lexer.Err()); {
-		case window < min(len(text), maxSource+len("}}")):
-		case len(text) > maxSource+len("}}") && end > maxSource/2:
-			panic(invalid("split it over several set nodes", "an expression is longer than the limit of %d KiB", maxSource>>10))
+		switch err, bad := errors.AsType[*parse.Error](s.lexer.Err()); {
+		case window < min(len(text), longest):
+		case len(text) > longest && s.rest() == "":
+			panic(invalid("close it with }}, or split it over several set nodes", "an expression is longer than the limit of %d KiB", maxSource>>10))
 		case bad:
 			panic(invalid(syntaxHint, "{{%.80s: %s", text, err.Message))
 		default:
@@ -108,30 +135,19 @@ func parseScript(code string) (js.IExpr, error) {
 	return nil, errors.New("its parentheses do not match")
 }
 
-var hyphenatedID = regexp.MustCompile(`^\$node\??\.(\w+(?:-\w+)+|\d\w*)\??\.json\b`)
-
 func respell(code string, optionalIndex bool) string {
 	var out strings.Builder
-	lexer := js.NewLexer(parse.NewInputString(code))
-	for at := 0; at < len(code); {
-		if m := hyphenatedID.FindStringSubmatch(code[at:]); m != nil {
-			out.WriteString(`$node["` + m[1] + `"].json`)
-			for end := at + len(m[0]); at < end; {
-				_, data := lexer.Next()
-				at += max(len(data), 1)
-			}
-			continue
-		}
-		token, data := lexer.Next()
+	for s := newScanner(code); ; {
+		rest := s.rest()
+		token, text := s.next()
 		if token == js.ErrorToken {
-			return out.String() + code[at:]
+			return out.String() + rest
 		}
-		out.Write(data)
-		if at += len(data); optionalIndex && token == js.QuestionToken && strings.HasPrefix(code[at:], "[") {
+		out.WriteString(text)
+		if optionalIndex && token == js.QuestionToken && strings.HasPrefix(s.rest(), "[") {
 			out.WriteByte('.')
 		}
 	}
-	return out.String()
 }
 
 var escape = regexp.MustCompile(`(?s)(?:\\u[[:xdigit:]]{4})+|\\u\{[[:xdigit:]]{1,6}\}|\\x[[:xdigit:]]{2}|\\\r\n|\\.`)
