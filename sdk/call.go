@@ -13,6 +13,9 @@ type Call struct {
 	// ReadOnly is [Action.ReadOnly], or the operator's override of it.
 	ReadOnly bool
 
+	// Preview is set on a call that only a [Previewer] gets.
+	Preview bool
+
 	// Params holds the parameters that were given, in the order declared.
 	Params []Value
 	// Input is the request's body or the action's arguments; nil if left out.

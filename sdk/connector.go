@@ -19,8 +19,8 @@ type JSON = jsontext.Value
 
 // A Connector serves one app. Its methods are called concurrently.
 //
-// A connector may also implement [Configurer], [Watcher], [ResourceReader] and
-// [io.Closer].
+// A connector may also implement [Configurer], [Watcher], [Previewer],
+// [ResourceReader] and [io.Closer].
 type Connector interface {
 	// Describe lists the app's actions. The gateway caches the answer, so a
 	// process may be asked to run calls without ever being asked to describe.
@@ -43,6 +43,12 @@ type Configurer interface {
 // each change, and returns when ctx ends.
 type Watcher interface {
 	Watch(ctx context.Context, changed func())
+}
+
+// A Previewer says what a call would send, without sending it, for dry runs and
+// for the people who approve calls. Without one, they see the action and its input.
+type Previewer interface {
+	Preview(ctx context.Context, call *Call) (JSON, error)
 }
 
 // A ResourceReader serves the resources that its actions name in [Action.Meta],

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
 )
 
@@ -45,7 +47,7 @@ func (s *server) Exchange(stream wire.Connector_ExchangeServer) error {
 
 // reply serves a request, and turns every kind of failure into an [Error].
 func (s *server) reply(ctx context.Context, request *wire.Frame, host *remoteHost) (reply *wire.Frame) {
-	write := request.Call != nil && !request.Call.ReadOnly
+	write := request.Writes()
 	defer s.recover(request.Subject(), func(value any) {
 		e := Errorf(CodeUnavailable, "the plugin panicked in %s: %v", request.Subject(), value)
 		if write {
@@ -98,6 +100,12 @@ func (s *server) dispatch(ctx context.Context, request *wire.Frame, host *remote
 			return nil, err
 		}
 		return resultFrame(result)
+	case wire.Method_METHOD_PREVIEW:
+		body, err := s.preview(ctx, callFrom(request, host))
+		if err != nil {
+			return nil, err
+		}
+		return resultFrame(&Result{Body: body})
 	case wire.Method_METHOD_CONFIGURE:
 		return &wire.Frame{}, s.configure(ctx, request)
 	case wire.Method_METHOD_DESCRIBE:
@@ -125,6 +133,17 @@ func (s *server) dispatch(ctx context.Context, request *wire.Frame, host *remote
 		return nil, Errorf(CodeUnavailable, "the plugin does not know the gateway's request %v", request.Method).
 			WithHint("Build the plugin again with the gateway's SDK.")
 	}
+}
+
+func (s *server) preview(ctx context.Context, call *Call) (JSON, error) {
+	call.Preview = true
+	if previewer, ok := s.connector.(Previewer); ok {
+		return previewer.Preview(ctx, call)
+	}
+	return json.Marshal(struct {
+		Action string `json:"action"`
+		Input  JSON   `json:"arguments,omitzero"`
+	}{call.Action, call.Input})
 }
 
 func (s *server) configure(ctx context.Context, request *wire.Frame) error {

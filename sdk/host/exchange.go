@@ -104,7 +104,7 @@ func (p *Process) exchange(ctx context.Context, request *wire.Frame, serve callb
 	} else if e = p.crashed(request); !sent {
 		return nil, &notSent{e}
 	}
-	if sent && request.Call != nil && !request.Call.ReadOnly {
+	if sent && request.Writes() {
 		e.Code, e.Hint = sdk.CodeOutcomeUnknown, wire.CheckOutcome
 	}
 	return nil, e

@@ -49,6 +49,9 @@ func (p *Process) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error)
 		})
 	}
 	request := &wire.Frame{Method: wire.Method_METHOD_CALL, Call: c, Body: call.Input}
+	if call.Preview {
+		request.Method = wire.Method_METHOD_PREVIEW
+	}
 	reply, err := p.exchange(ctx, request, func(ctx context.Context, callback *wire.Frame) (*wire.Frame, error) {
 		return hostCallbacks(ctx, call.Host, callback)
 	})

@@ -6,6 +6,9 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/auth"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/paging"
@@ -30,6 +33,21 @@ func (c *Connector) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, erro
 		return result, err
 	}
 	return c.Hooks.Result(ctx, call, result)
+}
+
+// Preview returns the request that the call would send, without the credentials
+// and the headers that come from the settings.
+func (c *Connector) Preview(ctx context.Context, call *sdk.Call) (sdk.JSON, error) {
+	template, err := c.template(call)
+	if err != nil {
+		return nil, err
+	}
+	op := operation{c, call, template}
+	r, _, err := op.prepare(ctx, op.firstStep())
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(r.Describe(), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // An operation is a call with its parsed plan.

@@ -81,13 +81,13 @@ func download(ctx context.Context, u *url.URL, dir string) (string, *url.URL, er
 	if ending == "" {
 		ending = ".yaml" // which JSON is too
 	}
-	file := filepath.Join(dir, "_"+slug(name)+ending)
+	file := filepath.Join(dir, "_"+Slug(name)+ending)
 	return file, response.Request.URL, os.WriteFile(file, data, 0o600)
 }
 
 var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
 
-// slug makes a name that is easy to type and safe as a file's.
-func slug(text string) string {
+// Slug makes a name that is easy to type and safe as a file's.
+func Slug(text string) string {
 	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-_")
 }

@@ -71,7 +71,7 @@ func addServers(w *workspace.Workspace, list *serverList) (names, notes []string
 	}
 	// Each entry goes to the top, so the last is added first.
 	for _, key := range slices.Backward(slices.Sorted(maps.Keys(list.servers))) {
-		s, name := list.servers[key], slug(key)
+		s, name := list.servers[key], Slug(key)
 		var skip string
 		switch {
 		case s.Disabled:

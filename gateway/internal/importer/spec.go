@@ -90,8 +90,8 @@ func (s *spec) name(report control.App) (string, error) {
 		return s.Name, nil
 	}
 	name, _ := workspace.SpecName(filepath.Base(s.path))
-	if name = slug(name); genericName.MatchString(name) {
-		name = titleFiller.ReplaceAllString(slug(report.Title), "")
+	if name = Slug(name); genericName.MatchString(name) {
+		name = titleFiller.ReplaceAllString(Slug(report.Title), "")
 	}
 	if name == "" {
 		return "", errors.New("the spec has no title to name the app by; give it one with --name")

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +19,7 @@ const MaxMessageBytes = 128 << 20
 
 // check records what is wrong with settings that decoded. An app that an unset
 // variable disables is incomplete, so it is checked once the variable is set.
-func (s *Settings) check(file *yamlfile.File, disabled map[string]*sdk.Finding) {
+func (s *Settings) check(file *yamlfile.File) {
 	at := file.At()
 	if s.Database != "" {
 		at.Key("database").URL(s.Database, "postgres", "postgresql")
@@ -48,7 +47,9 @@ func (s *Settings) check(file *yamlfile.File, disabled map[string]*sdk.Finding) 
 	s.Telemetry.check(at.Key("telemetry"))
 	s.Workflows.check(at.Key("workflows"))
 	for name, provider := range s.Providers {
-		provider.check(at.Key("providers", name))
+		if provider.Fault == nil {
+			provider.check(at.Key("providers", name))
+		}
 	}
 
 	spelt := map[string]string{}
@@ -60,7 +61,7 @@ func (s *Settings) check(file *yamlfile.File, disabled map[string]*sdk.Finding) 
 		if strings.TrimSpace(name) == "" || strings.ContainsAny(name, "/*") {
 			at.Key("apps", name).Faultf(`an app's name is not empty and has no "/" or "*"`)
 		}
-		if app := s.Apps[name]; disabled[name] == nil {
+		if app := s.Apps[name]; app.Fault == nil {
 			app.check(at.Key("apps", name))
 		}
 	}
@@ -102,13 +103,7 @@ func (a *App) check(at yamlfile.Place) {
 	at.Key("calls_per_minute").Range(int64(a.CallsPerMinute), 0, 1<<40)
 	checkHeaders(at.Key("headers"), a.Headers)
 
-	for i, auth := range a.Auth {
-		place := at.Key("auth")
-		if len(a.Auth) > 1 {
-			place = place.Key(strconv.Itoa(i))
-		}
-		auth.check(place)
-	}
+	a.checkAuth(at.Key("auth"))
 	for id, o := range a.Actions {
 		place := at.Key("actions", id)
 		if o.Type != "" {

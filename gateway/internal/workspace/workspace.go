@@ -56,15 +56,12 @@ func Load(dir string) (*Workspace, error) {
 
 	var unset []unsetVariable
 	file := yamlfile.Decode(SettingsFile, data, &w.Settings, w.variables.expander(&unset))
-	disabled := map[string]*sdk.Finding{}
 	for _, u := range unset {
-		if len(u.path) < 2 || u.path[0] != "apps" {
+		if !w.disable(u) {
 			file.Faultf(u.path, "%s", u.advice())
-		} else if disabled[u.path[1]] == nil {
-			disabled[u.path[1]] = &sdk.Finding{File: SettingsFile, Line: u.line, Message: u.advice()}
 		}
 	}
-	w.check(file, disabled)
+	w.check(file)
 	if err := file.Err(); err != nil {
 		return nil, err
 	}
@@ -72,11 +69,32 @@ func Load(dir string) (*Workspace, error) {
 		return nil, err
 	}
 	for name, app := range w.Apps {
-		app.Name, app.Fault = name, cmp.Or(disabled[name], app.Fault)
+		app.Name = name
 		w.complete(&app, file)
 		w.Apps[name] = app
 	}
 	return w, nil
+}
+
+// disable takes out the app or the provider whose entry has an unset variable,
+// and reports whether it was in one.
+func (s *Settings) disable(u unsetVariable) bool {
+	fault := &sdk.Finding{File: SettingsFile, Line: u.line, Message: u.advice()}
+	if len(u.path) < 2 {
+		return false
+	}
+	name := u.path[1]
+	if app, ok := s.Apps[name]; ok && u.path[0] == "apps" {
+		app.Fault = cmp.Or(app.Fault, fault)
+		s.Apps[name] = app
+		return true
+	}
+	if provider, ok := s.Providers[name]; ok && u.path[0] == "providers" {
+		provider.Fault = cmp.Or(provider.Fault, fault)
+		s.Providers[name] = provider
+		return true
+	}
+	return false
 }
 
 // Locate returns the absolute path of a workspace folder, which must exist.
@@ -133,6 +151,7 @@ func readSettings(dir string) ([]byte, error) {
 func (w *Workspace) complete(app *App, file *yamlfile.File) {
 	app.Timeout = cmp.Or(app.Timeout, defaultTimeout)
 	app.Concurrency = cmp.Or(app.Concurrency, defaultConcurrency)
+	app.bindAuth()
 
 	paths := []*string{&app.Spec, &app.Plugin}
 	for i := range app.Overlays {

@@ -144,6 +144,9 @@ func (f *Frame) Subject() string {
 	return strings.ToLower(strings.TrimPrefix(f.Method.String(), "METHOD_"))
 }
 
+// Writes reports whether a request may change something.
+func (f *Frame) Writes() bool { return f.Method == Method_METHOD_CALL && !f.GetCall().GetReadOnly() }
+
 // Answer serves a request whose arguments and value are plain JSON.
 func Answer[A, V any](request *Frame, serve func(A) (V, error)) (*Frame, error) {
 	var arguments A

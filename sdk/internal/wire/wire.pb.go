@@ -31,6 +31,7 @@ const (
 	Method_METHOD_CALL          Method = 3
 	Method_METHOD_READ_RESOURCE Method = 4
 	Method_METHOD_WATCH         Method = 5
+	Method_METHOD_PREVIEW       Method = 6
 	// The plugin's callbacks. Cancel ends the earlier callback of the same number.
 	Method_METHOD_CANCEL  Method = 32
 	Method_METHOD_CHANGED Method = 33
@@ -48,6 +49,7 @@ var (
 		3:  "METHOD_CALL",
 		4:  "METHOD_READ_RESOURCE",
 		5:  "METHOD_WATCH",
+		6:  "METHOD_PREVIEW",
 		32: "METHOD_CANCEL",
 		33: "METHOD_CHANGED",
 		34: "METHOD_RUN",
@@ -61,6 +63,7 @@ var (
 		"METHOD_CALL":          3,
 		"METHOD_READ_RESOURCE": 4,
 		"METHOD_WATCH":         5,
+		"METHOD_PREVIEW":       6,
 		"METHOD_CANCEL":        32,
 		"METHOD_CHANGED":       33,
 		"METHOD_RUN":           34,
@@ -605,14 +608,15 @@ const file_wire_proto_rawDesc = "" +
 	"\x05Media\x12\x1b\n" +
 	"\tmime_type\x18\x01 \x01(\tR\bmimeType\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data*\xe2\x01\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data*\xf6\x01\n" +
 	"\x06Method\x12\x16\n" +
 	"\x12METHOD_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10METHOD_CONFIGURE\x10\x01\x12\x13\n" +
 	"\x0fMETHOD_DESCRIBE\x10\x02\x12\x0f\n" +
 	"\vMETHOD_CALL\x10\x03\x12\x18\n" +
 	"\x14METHOD_READ_RESOURCE\x10\x04\x12\x10\n" +
-	"\fMETHOD_WATCH\x10\x05\x12\x11\n" +
+	"\fMETHOD_WATCH\x10\x05\x12\x12\n" +
+	"\x0eMETHOD_PREVIEW\x10\x06\x12\x11\n" +
 	"\rMETHOD_CANCEL\x10 \x12\x12\n" +
 	"\x0eMETHOD_CHANGED\x10!\x12\x0e\n" +
 	"\n" +

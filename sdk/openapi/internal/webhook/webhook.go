@@ -8,16 +8,13 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/media"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/request"
 )
 
@@ -45,15 +42,15 @@ type event struct {
 }
 
 type data struct {
-	App       string   `json:"app_name"`
-	Action    string   `json:"operationId"`
-	ReadOnly  bool     `json:"read_only"`
-	Pages     int      `json:"pages,omitzero"`
-	Request   prepared `json:"request"`
-	Caller    caller   `json:"caller"`
-	UserInput string   `json:"user_input,omitempty"`
-	Reasoning string   `json:"reasoning,omitempty"`
-	Context   sdk.JSON `json:"customer_execution_context,omitzero"`
+	App       string              `json:"app_name"`
+	Action    string              `json:"operationId"`
+	ReadOnly  bool                `json:"read_only"`
+	Pages     int                 `json:"pages,omitzero"`
+	Request   request.Description `json:"request"`
+	Caller    caller              `json:"caller"`
+	UserInput string              `json:"user_input,omitempty"`
+	Reasoning string              `json:"reasoning,omitempty"`
+	Context   sdk.JSON            `json:"customer_execution_context,omitzero"`
 }
 
 type caller struct {
@@ -62,21 +59,13 @@ type caller struct {
 	Agent  string   `json:"agent"`
 }
 
-type prepared struct {
-	Method  string            `json:"method"`
-	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers"`
-	Body    any               `json:"body,omitzero"`
-	Binary  []byte            `json:"body_base64,omitzero"`
-}
-
 // Wrap returns the request that hands r, and the call that it was made for, to
 // the endpoint.
 func (e *Endpoint) Wrap(call *sdk.Call, r *request.Request) (*request.Request, error) {
 	now := time.Now().UTC().Truncate(time.Second)
 	payload, err := json.Marshal(event{"action.requested", now, data{
 		App: e.app, Action: call.Action, ReadOnly: call.ReadOnly, Pages: call.Pages,
-		Request: describe(r), Caller: caller(call.Caller),
+		Request: r.Describe(), Caller: caller(call.Caller),
 		UserInput: call.Intent.UserInput, Reasoning: call.Intent.Reasoning, Context: call.Intent.Context,
 	}}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
@@ -92,21 +81,4 @@ func (e *Endpoint) Wrap(call *sdk.Call, r *request.Request) (*request.Request, e
 	header.Set(standard.HeaderWebhookSignature, signature)
 	u := *e.url
 	return &request.Request{Method: http.MethodPost, URL: &u, Header: header, Body: payload}, nil
-}
-
-func describe(r *request.Request) prepared {
-	p := prepared{Method: r.Method, URL: r.URL.String(), Headers: map[string]string{}}
-	for name, values := range r.Header {
-		p.Headers[strings.ToLower(name)] = strings.Join(values, ", ")
-	}
-	switch {
-	case len(r.Body) == 0:
-	case media.KindOf(r.Header.Get("Content-Type")) == media.JSON && sdk.JSON(r.Body).IsValid():
-		p.Body = sdk.JSON(r.Body)
-	case utf8.Valid(r.Body):
-		p.Body = string(r.Body)
-	default:
-		p.Binary = r.Body
-	}
-	return p
 }

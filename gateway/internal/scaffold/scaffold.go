@@ -16,6 +16,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/patchbay-gateway/patchbay"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi"
 	"github.com/patchbay-gateway/patchbay/sdk/upstream"
@@ -78,15 +79,15 @@ func (p project) addPlugin(kind, name, root string) error {
 		p[strings.TrimSuffix(t.Name(), ".tmpl")] = file{data: text.Bytes(), editable: !generated}
 	}
 	p[sdkFolder+"/go.mod"] = file{data: fmt.Appendf(nil, "module %s\n\n%s", module, requirements)}
-	return fs.WalkDir(sdk.Source(), ".", func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(patchbay.SDK, "sdk", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err == nil && entry.Name() == "testdata":
 			return fs.SkipDir
 		case err != nil || entry.IsDir() || strings.HasSuffix(name, "_test.go"):
 			return err
 		}
-		data, err := fs.ReadFile(sdk.Source(), name)
-		p[path.Join(sdkFolder, "sdk", name)] = file{data: data}
+		data, err := patchbay.SDK.ReadFile(name)
+		p[path.Join(sdkFolder, name)] = file{data: data}
 		return err
 	})
 }

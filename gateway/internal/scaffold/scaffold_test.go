@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/patchbay-gateway/patchbay/cmd/patchbay/internal/scaffold"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/scaffold"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/host"
 	"github.com/patchbay-gateway/patchbay/sdk/plugintest"

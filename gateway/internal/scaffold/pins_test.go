@@ -10,7 +10,7 @@ import (
 
 var update = flag.Bool("update", false, "pin the SDK's present dependencies in the templates")
 
-const repository = "../../../.."
+const repository = "../../.."
 
 // TestPins keeps a plugin's dependencies at the versions that the SDK is tested with.
 func TestPins(t *testing.T) {
@@ -37,7 +37,7 @@ func TestPins(t *testing.T) {
 			}
 		}
 		if read(t, folder, name) != want {
-			t.Errorf("templates/plugin/%s is out of date; run: go generate ./cmd/patchbay/internal/scaffold", name)
+			t.Errorf("templates/plugin/%s is out of date; run: go generate ./gateway/internal/scaffold", name)
 		}
 	}
 }
