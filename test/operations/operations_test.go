@@ -35,7 +35,8 @@ func helpdesk(t *testing.T, more string) *harness.Workspace {
 }
 
 func records(w *harness.Workspace, filters ...string) gjson.Result {
-	return gjson.Get(w.Run(append([]string{"audit", "--json"}, filters...)...).Stdout, "..@this")
+	lines := strings.TrimSpace(w.Run(append([]string{"audit", "--json"}, filters...)...).Stdout)
+	return gjson.Parse("[" + strings.ReplaceAll(lines, "\n", ",") + "]")
 }
 
 func TestEveryCallLeavesOneRecord(t *testing.T) {

@@ -29,8 +29,8 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests = append(s.requests, gjson.ParseBytes(body))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Retry-After-Ms", "1")
-	anthropic := r.URL.Path == "/v1/messages" && r.Header.Get("X-Api-Key") == key && r.Header.Get("Anthropic-Version") != ""
-	if !anthropic && (r.URL.Path != "/v1/chat/completions" || r.Header.Get("Authorization") != "Bearer "+key) {
+	anthropic := r.URL.Path == "/v1/messages" && r.Header.Get("Anthropic-Version") != ""
+	if !anthropic && r.URL.Path != "/v1/chat/completions" || r.Header.Get("Authorization") != "Bearer "+key {
 		answer = "418"
 	}
 	var status int
