@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -113,13 +114,14 @@ func readSettings(dir fs.FS) (settings, error) {
 			return s, fmt.Errorf("%s: the module %s is not supported", modulesFile, module.Type)
 		}
 	}
-	var modes string
+	var modes []string
 	for key, value := range pooling {
 		if mode, ok := strings.CutPrefix(key, "pooling_mode_"); ok && value == true {
-			modes += mode
+			modes = append(modes, mode)
 		}
 	}
-	if s.firstToken = modes == "cls_token"; !s.firstToken && modes != "mean_tokens" {
+	s.firstToken = slices.Equal(modes, []string{"cls_token"})
+	if !s.firstToken && !slices.Equal(modes, []string{"mean_tokens"}) {
 		return s, fmt.Errorf("%s: the pooling is neither the mean nor the CLS token", poolingFile)
 	}
 	length, err := fs.ReadFile(dir, lengthFile)

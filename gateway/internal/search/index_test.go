@@ -40,6 +40,20 @@ func TestReopeningReadsNoDocuments(t *testing.T) {
 	expect(t, i, "заявку", "world/ru")
 }
 
+func TestARemovedGroupLeavesNothingToTheNext(t *testing.T) {
+	// Put together, the groups tend to share a segment, where removal only marks documents.
+	for range 5 {
+		dir := t.TempDir()
+		e, _ := open(t, dir, generated("large", 200), desk(), shop())
+		check(t, e.Close())
+		e, i := open(t, dir)
+		check(t, i.Retain(func(group string) bool { return group != "WebShop" }))
+		check(t, e.Close())
+		_, i = open(t, dir, world())
+		expect(t, i, "refund payment", "")
+	}
+}
+
 func TestAFailedPutKeepsTheOldVersion(t *testing.T) {
 	_, i := open(t, t.TempDir(), desk())
 	if err := i.Put(t.Context(), unread(app("desk", "", "new"))); err == nil {

@@ -255,7 +255,7 @@ func (r *reader) close() error { return r.snapshot.Close() }
 func (r *reader) postings(term string, visit func(ref, counts)) error {
 	for _, seg := range r.segments {
 		var err error
-		if r.list, err = seg.terms.PostingsList([]byte(term), nil, r.list); err != nil {
+		if r.list, err = seg.terms.PostingsList([]byte(term), seg.Deleted(), r.list); err != nil {
 			return err
 		}
 		r.iterator = r.list.Iterator(true, false, false, r.iterator)
