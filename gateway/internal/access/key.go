@@ -150,7 +150,7 @@ func (p *People) CreateKey(ctx context.Context, by Caller, request KeyRequest) (
 	err = p.change(ctx, func(tx *store.Tx) (err error) {
 		user := owner()
 		if !request.ForOwner {
-			if user, err = prepareUser(ctx, tx, request.User, &key); err != nil {
+			if user, err = prepareUser(ctx, tx, request.User, request.Rights, &key); err != nil {
 				return err
 			}
 		}
@@ -176,8 +176,8 @@ func (r KeyRequest) check() error {
 	return sdk.JoinInvalid(checkNames("agent", r.Agents...), checkNames("group", r.Groups...))
 }
 
-// prepareUser makes the user of a new key, or gives the user that key's rights.
-func prepareUser(ctx context.Context, tx *store.Tx, name string, key *Key) (*User, error) {
+// prepareUser makes the user of a new key, or gives the user the rights asked for.
+func prepareUser(ctx context.Context, tx *store.Tx, name string, asked Rights, key *Key) (*User, error) {
 	user, err := lookUp(ctx, tx, name)
 	switch {
 	case err != nil:
@@ -195,7 +195,7 @@ func prepareUser(ctx context.Context, tx *store.Tx, name string, key *Key) (*Use
 	if err := editKeys(ctx, tx, func(k *Key) { k.Rights = k.and(had) }, "user_name = $1", name); err != nil {
 		return nil, err
 	}
-	user.Rights = user.or(key.Rights)
+	user.Rights = user.or(asked)
 	return user, user.save(ctx, tx)
 }
 

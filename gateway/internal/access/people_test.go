@@ -55,9 +55,10 @@ func (p process) key(request access.KeyRequest) access.NewKey {
 	return key
 }
 
-func (p process) set(name string, change access.UserChange) {
+// set changes user-1.
+func (p process) set(change access.UserChange) {
 	p.t.Helper()
-	p.expect("")(p.SetUsers(p.t.Context(), access.Admin(), change, name))
+	p.expect("")(p.SetUsers(p.t.Context(), access.Admin(), change, "user-1"))
 }
 
 // expect returns a check that a result has the code, or with "" no error.
@@ -96,16 +97,18 @@ func TestANewKeyWidensNoOther(t *testing.T) {
 		p.holds(first, "user-1[staff] []")
 		p.holds(second, "user-1[leads staff] [approve]")
 
-		p.set("user-1", access.UserChange{Approve: new(false)})
+		p.set(access.UserChange{Approve: new(false)})
 		p.holds(second, "user-1[leads staff] []")
-		p.set("user-1", access.UserChange{Approve: new(true)})
+		p.set(access.UserChange{Approve: new(true)})
 		p.holds(second, "user-1[leads staff] [approve]")
 
-		p.set("user-1", access.UserChange{Approve: new(false), Leave: []string{"leads"}, Join: []string{"contractors"}})
+		p.set(access.UserChange{Approve: new(false), Leave: []string{"leads"}, Join: []string{"contractors"}})
 		third := p.key(access.KeyRequest{User: "user-1", Groups: []string{"leads"}, Rights: access.Rights{Admin: true}})
 		p.holds(first, "user-1[contractors staff] []")
 		p.holds(second, "user-1[contractors staff] []")
 		p.holds(third, "user-1[contractors leads staff] [approve publish admin]")
+		p.set(access.UserChange{Admin: new(false)})
+		p.holds(third, "user-1[contractors leads staff] []")
 	})
 }
 
@@ -144,13 +147,13 @@ func TestUnknownKeysSharePacedQueries(t *testing.T) {
 func TestAStoredCallerIsBroughtUpToDate(t *testing.T) {
 	each(t, func(t *testing.T, p process) {
 		key := p.key(access.KeyRequest{User: "user-1", Groups: []string{"staff"}, Rights: access.Rights{Approve: true, Publish: true}})
-		p.set("user-1", access.UserChange{Publish: new(false)})
+		p.set(access.UserChange{Publish: new(false)})
 		earlier, _ := p.Authenticate(t.Context(), key.Secret, "")
-		p.set("user-1", access.UserChange{Publish: new(true), Leave: []string{"staff"}})
+		p.set(access.UserChange{Publish: new(true), Leave: []string{"staff"}})
 		p.is("user-1[] [approve]")(p.Now(t.Context(), earlier))
-		p.set("user-1", access.UserChange{Disabled: new(true)})
+		p.set(access.UserChange{Disabled: new(true)})
 		p.is("permission_denied")(p.Now(t.Context(), earlier))
-		p.set("user-1", access.UserChange{Disabled: new(false), Approve: new(false)})
+		p.set(access.UserChange{Disabled: new(false), Approve: new(false)})
 		p.is("user-1[] []")(p.Now(t.Context(), earlier))
 		p.expect("")(p.RevokeKey(t.Context(), access.Admin(), key.ID))
 		p.is("permission_denied")(p.Now(t.Context(), earlier))

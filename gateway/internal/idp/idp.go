@@ -23,6 +23,9 @@ const (
 	maxTokenBytes = 64 << 10
 	// cachedTokens bounds the tokens that are remembered as verified.
 	cachedTokens = 10_000
+	// refusedFor is how long an account's refusal is remembered, which spares the
+	// database a transaction for each of its requests.
+	refusedFor = time.Second
 )
 
 // A Provider is the one that the settings name at any moment. It is not
@@ -51,7 +54,8 @@ type verified struct {
 	audience []string
 	expires  time.Time
 	// caller has the rights that the token's scopes ask for, as a bound.
-	caller access.Caller
+	caller  access.Caller
+	refusal error
 }
 
 func (p *Provider) current() (*workspace.OIDC, *state, error) {
@@ -88,6 +92,9 @@ func (p *Provider) Authenticate(ctx context.Context, token string, resources ...
 		if err := checkAudience(v.audience, settings.Audience, resources); err != nil {
 			return access.Caller{}, err
 		}
+		if v.refusal != nil {
+			return access.Caller{}, v.refusal
+		}
 		return p.People.Now(ctx, v.caller)
 	}
 
@@ -103,9 +110,12 @@ func (p *Provider) Authenticate(ctx context.Context, token string, resources ...
 	}
 	caller, err := p.People.Admit(ctx, t.account(settings))
 	if err != nil {
+		if sdk.AsError(err, "").Code == sdk.CodePermissionDenied {
+			s.verified.Add(hash, &verified{audience: t.Audience, expires: time.Now().Add(refusedFor), refusal: err})
+		}
 		return access.Caller{}, err
 	}
-	v := &verified{t.Audience, t.Expiry, caller.With(t.askedRights())}
+	v := &verified{audience: t.Audience, expires: t.Expiry, caller: caller.With(t.askedRights())}
 	s.verified.Add(hash, v)
 	return p.People.Now(ctx, v.caller)
 }
