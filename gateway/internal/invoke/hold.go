@@ -43,3 +43,13 @@ func (c *call) authorize(ctx context.Context) error {
 	}
 	return held.WithHint("give the link to a person; the call runs once when they approve, and get_workflow_run then has its result")
 }
+
+// Connected reports whether a user has the credential that an app needs.
+func (i *Invoker) Connected(ctx context.Context, app, user string) bool {
+	snapshot, err := i.Catalog.Snapshot(ctx)
+	if err != nil || snapshot.App(app) == nil {
+		return false
+	}
+	_, err = i.Credentials.For(ctx, snapshot.App(app).Settings, user)
+	return err == nil
+}

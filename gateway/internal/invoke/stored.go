@@ -33,6 +33,16 @@ func (i *Invoker) fit(ctx context.Context, actor *access.Actor, reply *Reply, ma
 	}
 }
 
+// Fit returns content that is within the result limit, and otherwise a [Stored]
+// in its place.
+func (i *Invoker) Fit(ctx context.Context, actor *access.Actor, content sdk.JSON) sdk.JSON {
+	reply := &Reply{Content: content}
+	if i.fit(ctx, actor, reply, false, i.Settings().Limits.ResultBytes); reply.Stored != nil {
+		return appendField(nil, "", reply.Stored)
+	}
+	return content
+}
+
 // store replaces a reply's content by a preview of at most budget bytes, and an
 // id by which the actor can read the rest.
 func (i *Invoker) store(ctx context.Context, actor *access.Actor, reply *Reply, budget int) {

@@ -1,0 +1,336 @@
+package run
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
+	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite" // DBOS reads SQLite's errors through it
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// legVersion is DBOS's application version. Its default is the binary's hash,
+	// with which an upgrade would strand every running run.
+	legVersion = "1"
+	// closeTimeout is how long a closing process waits for writes in flight.
+	closeTimeout = 30 * time.Second
+
+	heartbeatInterval = time.Second
+	// deadAfter is the silence after which a replica's runs are adopted.
+	deadAfter = 7 * time.Second
+	// serverTime keeps the replicas' own clocks out of that judgement.
+	serverTime = `CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)`
+)
+
+// A legID names one leg of a run.
+type legID struct {
+	Run string `json:"run"`
+	Leg int    `json:"leg"`
+}
+
+func (id legID) String() string { return fmt.Sprintf("%s/%d", id.Run, id.Leg) }
+
+// An engine is DBOS, launched on first use.
+type engine struct {
+	db      *store.DB
+	log     *slog.Logger
+	execute func(context.Context, dbos.Context, legID) error
+
+	// life is held for reading around each use of DBOS from outside a leg.
+	life   sync.RWMutex
+	dbos   dbos.Context
+	closed bool
+	place  *store.Checkpoints
+	// executor is fixed on SQLite, where one process at a time has the workspace:
+	// DBOS then recovers the last one's legs as it launches.
+	executor      string
+	stopHeartbeat func()
+
+	mu     sync.Mutex
+	active map[legID]context.CancelFunc
+	// untidy says that DBOS may hold legs which have ended.
+	untidy bool
+}
+
+// with calls use on DBOS, which is launched if need be.
+func (e *engine) with(use func(dbos.Context) error) error {
+	if err := e.launch(); err != nil {
+		return err
+	}
+	e.life.RLock()
+	defer e.life.RUnlock()
+	if e.closed {
+		return errClosing
+	}
+	return use(e.dbos)
+}
+
+var errClosing = errors.New("the gateway is closing")
+
+func (e *engine) launch() error {
+	e.life.RLock()
+	launched := e.dbos != nil
+	e.life.RUnlock()
+	if launched {
+		return nil
+	}
+	e.life.Lock()
+	defer e.life.Unlock()
+	if e.closed {
+		return errClosing
+	}
+	if e.dbos != nil {
+		return nil
+	}
+	if err := e.start(context.Background()); err != nil {
+		return sdk.Errorf(sdk.CodeUnavailable, "runs cannot be executed: %v", errors.Join(err, e.release())).
+			WithHint("the operator should check the database; on PostgreSQL its user must be able to create a schema")
+	}
+	return nil
+}
+
+func (e *engine) start(ctx context.Context) (err error) {
+	if e.place, err = e.db.OpenCheckpoints(ctx); err != nil {
+		return err
+	}
+	e.executor = "local"
+	if e.place.Postgres != nil {
+		e.executor = rand.Text()
+		if err := e.startHeartbeat(ctx); err != nil {
+			return err
+		}
+	}
+	launched, err := dbos.NewContext(ctx, dbos.Config{
+		AppName: "patchbay", ApplicationVersion: legVersion, ExecutorID: e.executor, Logger: slog.New(debugOnly{e.log.Handler()}),
+		SQLiteSystemDB: e.place.SQLite, SystemDBPool: e.place.Postgres, DatabaseSchema: e.place.Schema,
+	})
+	if err != nil {
+		return err
+	}
+	// Each handover of the workspace counts as a recovery, so there is no sound limit.
+	dbos.RegisterWorkflow(launched, e.leg, dbos.WithWorkflowName("leg"), dbos.WithMaxRecoveryAttempts(math.MaxInt32))
+	if err := dbos.Launch(launched); err != nil {
+		return err
+	}
+	e.dbos = launched
+	return nil
+}
+
+func (e *engine) startHeartbeat(ctx context.Context) error {
+	beat := func(ctx context.Context) error {
+		_, err := e.db.Exec(ctx, `INSERT INTO run_executors (id, seen_ms) VALUES ($1, `+serverTime+`)
+			ON CONFLICT (id) DO UPDATE SET seen_ms = excluded.seen_ms`, e.executor)
+		return err
+	}
+	if err := beat(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for pause(ctx, heartbeatInterval) {
+			_ = beat(ctx) // the others' answer to a replica that cannot beat is the right one
+		}
+	})
+	e.stopHeartbeat = func() {
+		cancel()
+		beating.Wait()
+		ctx, cancel := context.WithTimeout(context.Background(), heartbeatInterval)
+		defer cancel()
+		_, _ = e.db.Exec(ctx, `DELETE FROM run_executors WHERE id = $1`, e.executor) // so that the others need not wait
+	}
+	return nil
+}
+
+func (e *engine) release() (err error) {
+	if e.stopHeartbeat != nil {
+		e.stopHeartbeat()
+	}
+	if e.place != nil {
+		err = e.place.Close()
+	}
+	e.stopHeartbeat, e.place = nil, nil
+	return err
+}
+
+func (e *engine) close() error {
+	if err := e.tidy(); err != nil {
+		e.log.Debug("ended legs are left for the next process to delete", "error", err)
+	}
+	e.life.Lock()
+	e.closed = true
+	e.life.Unlock()
+	if e.dbos == nil {
+		return nil
+	}
+	return errors.Join(dbos.Shutdown(e.dbos, closeTimeout), e.release())
+}
+
+// leg is the DBOS workflow.
+func (e *engine) leg(workflow dbos.Context, id legID) (struct{}, error) {
+	ctx, cancel := context.WithCancel(workflow)
+	defer cancel()
+	e.mu.Lock()
+	e.active[id] = cancel
+	e.mu.Unlock()
+	defer func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.active, id)
+		e.untidy = true
+	}()
+	return struct{}{}, e.execute(ctx, workflow, id)
+}
+
+// begin starts a leg, unless it has been started. The leg is due in its run's
+// row, so if this fails a sweep makes up for it.
+func (e *engine) begin(id legID) {
+	err := e.with(func(c dbos.Context) error {
+		_, err := dbos.RunWorkflow(c, e.leg, id, dbos.WithWorkflowID(id.String()))
+		return err
+	})
+	if err != nil && !errors.Is(err, errClosing) {
+		e.log.Warn("a run cannot go on yet", "run", id.Run, "error", err)
+	}
+}
+
+// executing returns the legs under way in this process.
+func (e *engine) executing() []legID {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	legs := make([]legID, 0, len(e.active))
+	for id := range e.active {
+		legs = append(legs, id)
+	}
+	return legs
+}
+
+// interrupt stops a leg's reads and pauses, if it is under way in this process.
+func (e *engine) interrupt(id legID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if cancel := e.active[id]; cancel != nil {
+		cancel()
+	}
+}
+
+// adopt sees to it that due legs are executed: it begins those that DBOS does not
+// know, and resumes those of dead replicas. It returns the ones that broke down.
+func (e *engine) adopt(ctx context.Context, due []legID) (broken map[legID]error, err error) {
+	// Resuming a leg that another replica has just adopted would take it away again.
+	unlock, err := e.db.Lock(ctx, "adopt runs")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	unknown := make(map[string]legID, len(due))
+	names := make([]string, len(due))
+	for i, id := range due {
+		names[i] = id.String()
+		unknown[names[i]] = id
+	}
+	broken = map[legID]error{}
+	err = e.with(func(c dbos.Context) error {
+		known, err := dbos.ListWorkflows(c, dbos.WithFilterWorkflowIDs(names...), dbos.WithFilterLoadInput(false))
+		if err != nil {
+			return err
+		}
+		alive, err := e.alive(ctx)
+		if err != nil {
+			return err
+		}
+		var orphans []string
+		for _, w := range known {
+			switch {
+			case w.Status == dbos.WorkflowStatusPending && !slices.Contains(alive, w.ExecutorID):
+				orphans = append(orphans, w.ID)
+			case w.Status != dbos.WorkflowStatusPending && w.Status != dbos.WorkflowStatusEnqueued:
+				broken[unknown[w.ID]] = w.Error
+			}
+			delete(unknown, w.ID)
+		}
+		if orphans != nil {
+			e.log.Info("adopting the runs of a replica that is gone", "runs", len(orphans))
+			_, err = dbos.ResumeWorkflows[struct{}](c, orphans)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range unknown {
+		e.begin(id)
+	}
+	return broken, nil
+}
+
+// alive returns the executors that have been heard from lately.
+func (e *engine) alive(ctx context.Context) ([]string, error) {
+	if e.place.Postgres == nil {
+		return []string{e.dbos.GetExecutorID()}, nil
+	}
+	if _, err := e.db.Exec(ctx, `DELETE FROM run_executors WHERE seen_ms < `+serverTime+` - $1`, deadAfter.Milliseconds()); err != nil {
+		return nil, err
+	}
+	alive, err := ids(ctx, e.db, `SELECT id FROM run_executors`)
+	return append(alive, e.dbos.GetExecutorID()), err
+}
+
+// tidy deletes the legs that have ended, whose steps are in their runs' journals.
+func (e *engine) tidy() error {
+	e.mu.Lock()
+	untidy := e.untidy
+	e.untidy = false
+	e.mu.Unlock()
+	if !untidy {
+		return nil
+	}
+	return e.with(func(c dbos.Context) error {
+		const batch = 500
+		for {
+			ended, err := dbos.ListWorkflows(c, dbos.WithFilterStatus(dbos.WorkflowStatusSuccess, dbos.WorkflowStatusError),
+				dbos.WithFilterLimit(batch), dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))
+			if err != nil || len(ended) == 0 {
+				return err
+			}
+			names := make([]string, len(ended))
+			for i, w := range ended {
+				names[i] = w.ID
+			}
+			if err := dbos.DeleteWorkflows(c, names); err != nil || len(ended) < batch {
+				return err
+			}
+		}
+	})
+}
+
+// debugOnly keeps DBOS's routine messages out of the operator's log.
+type debugOnly struct{ slog.Handler }
+
+func (h debugOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return h.Handler.Enabled(ctx, level) && (level >= slog.LevelWarn || h.Handler.Enabled(ctx, slog.LevelDebug))
+}
+
+func (h debugOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return debugOnly{h.Handler.WithAttrs(attrs)}
+}
+
+// pause sleeps, and reports whether ctx is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,60 @@
+package run
+
+import (
+	"context"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// An intent is the record of a write that was about to be sent.
+type intent struct {
+	step, digest string
+	keyed        bool
+	// outcome is nil if no reply was recorded.
+	outcome *result
+}
+
+func loadIntents(ctx context.Context, q store.Querier, runID string) (map[string]*intent, error) {
+	all, err := store.All(ctx, q, func(i *intent) []any { return []any{&i.step, &i.digest, &i.keyed, packed{&i.outcome}} },
+		`SELECT step, digest, keyed, outcome FROM run_writes WHERE run_id = $1`, runID)
+	byStep := make(map[string]*intent, len(all))
+	for i := range all {
+		byStep[all[i].step] = &all[i]
+	}
+	return byStep, err
+}
+
+// intend commits a write's intent. It succeeds once for each step, whichever
+// replica asks, and only while this leg is the run's present one.
+func (l *leg) intend(ctx context.Context, step *Step, keyed bool) error {
+	added, err := l.config.DB.Exec(ctx, `INSERT INTO run_writes (run_id, step, digest, keyed)
+		SELECT id, $2, $3, $4 FROM runs WHERE id = $1 AND status = $5 AND leg = $6`,
+		l.record.ID, step.ID, digest(step.Input), keyed, string(Running), int64(l.record.Leg))
+	switch {
+	case store.IsUniqueViolation(err):
+		return lost("another replica has begun this write")
+	case err != nil:
+		return sdk.Errorf(sdk.CodeUnavailable, "the write was not sent, because its intent cannot be recorded: %v", err)
+	case added == 0:
+		return errInterrupted
+	}
+	return nil
+}
+
+// conclude records a write's outcome beside its intent. Unlike a checkpoint, that
+// is synced, is in backups, and can be done while DBOS shuts down.
+func (l *leg) conclude(ctx context.Context, r *result) {
+	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
+	defer cancel()
+	_, err := l.config.DB.Exec(ctx, `UPDATE run_writes SET outcome = $1 WHERE run_id = $2 AND step = $3`, pack(r), l.record.ID, r.Step.ID)
+	if err != nil {
+		l.config.Log.Warn("a write's outcome is kept only as a checkpoint", "run", l.record.ID, "step", r.Step.ID, "error", err)
+	}
+}
+
+// forgetWrite lets a step send its write again.
+func forgetWrite(ctx context.Context, q store.Querier, runID, stepID string) error {
+	_, err := q.Exec(ctx, `DELETE FROM run_writes WHERE run_id = $1 AND step = $2`, runID, stepID)
+	return err
+}

@@ -1,0 +1,130 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
+	"github.com/go-json-experiment/json"
+)
+
+// orderStep is the name of the DBOS steps that record which jobs ended first.
+const orderStep = "(order)"
+
+// durableJobs does each job as a DBOS step.
+type durableJobs struct {
+	workflow dbos.Context
+	perform  func(*job) *result
+	// ended has one message for each job, once it is checkpointed. Early holds
+	// those that have come before their turn in a replay.
+	ended  chan ending
+	early  []ending
+	flying int
+}
+
+type ending struct {
+	stepID string
+	dbos.StepOutcome[[]byte]
+}
+
+func (d *durableJobs) start(j *job) error {
+	// The output is bytes because DBOS would round the numbers in anything else.
+	outcome, err := dbos.Go(d.workflow, func(context.Context) ([]byte, error) { return pack(d.perform(j)), nil }, dbos.WithStepName(j.step.ID))
+	if err != nil {
+		return err
+	}
+	d.flying++
+	go func() { d.ended <- ending{j.step.ID, <-outcome} }()
+	return nil
+}
+
+// next returns some of the jobs that have ended. With several under way, which
+// ones is chance, so it is recorded. dbos.Select would do so for one job at a
+// time, and store its output again.
+func (d *durableJobs) next() (results []*result, err error) {
+	var order []string
+	if d.flying+len(d.early) == 1 {
+		order = d.gather()
+	} else {
+		order, err = dbos.RunAsStep(d.workflow, func(context.Context) ([]string, error) { return d.gather(), nil }, dbos.WithStepName(orderStep))
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, stepID := range order {
+		e, err := d.take(stepID)
+		if err != nil {
+			return nil, err
+		}
+		r := new(result)
+		if err := unpack(e.Result, r); err != nil {
+			return nil, err
+		}
+		results = append(results, r)
+	}
+	return results, nil
+}
+
+// gather waits until a job has ended, and returns all that have.
+func (d *durableJobs) gather() (stepIDs []string) {
+	if len(d.early) == 0 {
+		d.receive(<-d.ended)
+	}
+	for {
+		select {
+		case e := <-d.ended:
+			d.receive(e)
+		default:
+			for _, e := range d.early {
+				stepIDs = append(stepIDs, e.stepID)
+			}
+			return stepIDs
+		}
+	}
+}
+
+func (d *durableJobs) receive(e ending) { d.early, d.flying = append(d.early, e), d.flying-1 }
+
+func (d *durableJobs) take(stepID string) (ending, error) {
+	for {
+		if i := slices.IndexFunc(d.early, func(e ending) bool { return e.stepID == stepID }); i >= 0 {
+			e := d.early[i]
+			d.early = slices.Delete(d.early, i, i+1)
+			return e, e.Err
+		}
+		if d.flying == 0 {
+			return ending{}, fmt.Errorf("the replay has not come to the step %s", stepID)
+		}
+		d.receive(<-d.ended)
+	}
+}
+
+// drain waits for the jobs that a broken leg leaves, so that a closing gateway
+// waits for their writes.
+func (d *durableJobs) drain() {
+	for d.flying > 0 {
+		d.receive(<-d.ended)
+	}
+}
+
+// checkpointed returns the steps that a leg under way has completed.
+func (e *engine) checkpointed(id legID) (steps []*Step, err error) {
+	err = e.with(func(c dbos.Context) error {
+		all, err := dbos.GetWorkflowSteps(c, id.String(), dbos.WithStepsLoadOutput(true))
+		if errors.Is(err, dbos.ErrNonExistentWorkflow) {
+			return nil
+		}
+		for _, info := range all {
+			var data []byte
+			var r result
+			if text, ok := info.Output.(string); ok && info.StepName != orderStep &&
+				json.Unmarshal([]byte(text), &data) == nil && unpack(data, &r) == nil {
+				steps = append(steps, r.Step)
+			}
+		}
+		return err
+	})
+	return steps, err
+}

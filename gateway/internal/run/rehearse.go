@@ -1,0 +1,109 @@
+package run
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A rehearsal does a walk's jobs one at a time, by a function that sends nothing.
+type rehearsal struct {
+	perform func(*job) *result
+	queue   []*job
+}
+
+func (r *rehearsal) start(j *job) error {
+	r.queue = append(r.queue, j)
+	return nil
+}
+
+func (r *rehearsal) next() ([]*result, error) {
+	j := r.queue[0]
+	r.queue = r.queue[1:]
+	return []*result{r.perform(j)}, nil
+}
+
+// DryRun walks a definition without sending or saving anything. Actions build
+// their requests and give sample data, as do models, and approvals are granted.
+func (s *Service) DryRun(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON, withSteps bool) (*Run, error) {
+	graph, inputs, err := compile(definition, inputs)
+	if err != nil {
+		return nil, err
+	}
+	r := newRecord(actor)
+	r.ID, r.WorkflowID = "", graph.Definition.ID
+	w := newWalk(graph, inputs, nil, nil)
+	w.granting = true
+	if err := w.run(ctx, &rehearsal{perform: func(j *job) *result { return s.standIn(ctx, actor, j) }}); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	r.conclude(w)
+	run := s.show(r)
+	if run.DryRun = true; r.Status == Succeeded {
+		run.Result = w.result()
+	}
+	if withSteps {
+		run.Steps = w.trace()
+	}
+	return run, nil
+}
+
+func (s *Service) standIn(ctx context.Context, actor *access.Actor, j *job) (r *result) {
+	defer func(started time.Time) { r.Step.took(started) }(time.Now())
+	if j.node.Type == workflow.LLM {
+		return j.result(sampleAnswer(decode[prompt](j.step.Input).OutputSchema), nil)
+	}
+	preview, err := s.config.Invoker.Preview(ctx, actor, decode[call](j.step.Input).request("preview"))
+	if err != nil {
+		return j.result(nil, err)
+	}
+	r = j.result(preview.Sample(), nil)
+	r.Step.Request = preview.Request
+	return r
+}
+
+func sampleAnswer(schema sdk.JSON) sdk.JSON {
+	if schema == nil {
+		return sdk.JSON(`"(the model's answer)"`)
+	}
+	return signature.New(&sdk.Action{Output: schema}, nil, nil).Sample()
+}
+
+// previewGates gives each new approval the requests that it would release. It
+// walks on as if that one were granted, as far as the first calls.
+func (l *leg) previewGates(w *walk) {
+	waiting := w.waiting()
+	for _, wait := range waiting {
+		if wait.Step.Type != string(workflow.Approve) || w.gates[wait.Step.ID] != nil {
+			continue
+		}
+		gates := maps.Clone(w.gates)
+		gates[wait.Step.ID] = &gate{Verdict: &Verdict{Approved: true}}
+		_ = newWalk(l.graph, l.plan.Inputs, w.journal, gates).run(l.ctx, &rehearsal{perform: func(j *job) *result {
+			released := !slices.ContainsFunc(waiting, func(other *result) bool { return other.Step.ID == j.step.ID })
+			if released && j.node.Type == workflow.Action {
+				wait.Gate.Requests = append(wait.Gate.Requests, l.describeNow(j))
+			}
+			j.step.Status = WaitingHuman
+			return &result{Step: j.step}
+		}})
+	}
+}
+
+func (l *leg) describeNow(j *job) Request {
+	c := decode[call](j.step.Input)
+	actor, err := l.actorNow(l.ctx, l.record)
+	if err != nil {
+		return Request{StepID: j.step.ID, App: c.App, Action: c.Action, Context: c.Context, Error: sdk.AsError(err, sdk.CodeUnavailable)}
+	}
+	return l.describe(l.ctx, actor, j.step.ID, c)
+}

@@ -1,0 +1,133 @@
+// Package run executes workflows durably, and keeps the calls that policy holds.
+//
+// A run is a row, and proceeds in legs. A leg is one DBOS workflow: it walks the
+// graph until the run ends or only waits are left, with each call to an app or a
+// model as a DBOS step. It then folds its steps into the run's journal and ends,
+// so a run that waits for a person costs nothing but its row. The next leg walks
+// the graph from the start again, and takes from the journal what is done.
+//
+// DBOS repeats a step that was in flight at a crash. A write therefore commits
+// its intent first, and is sent again only if it has an idempotency key.
+package run
+
+import (
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// Status is the state of a run or of a step.
+type Status string
+
+// The statuses. The last four are ends, though a failed run can be retried.
+const (
+	Running      Status = "running"
+	WaitingHuman Status = "waiting_human"
+	WaitingAuth  Status = "waiting_auth"
+	Succeeded    Status = "succeeded"
+	Failed       Status = "failed"
+	Rejected     Status = "rejected"
+	Cancelled    Status = "cancelled"
+)
+
+// Statuses lists the statuses.
+func Statuses() []Status {
+	return []Status{Running, WaitingHuman, WaitingAuth, Succeeded, Failed, Rejected, Cancelled}
+}
+
+// Waiting reports whether the status is one that only a person moves on.
+func (s Status) Waiting() bool { return s == WaitingHuman || s == WaitingAuth }
+
+// Ended reports whether nothing more will happen unasked.
+func (s Status) Ended() bool { return s != Running && !s.Waiting() }
+
+// A Run is a run of a workflow, or a held call, as a caller sees it.
+type Run struct {
+	// ID is empty for a dry run, and WorkflowID for a held call.
+	ID         string `json:"run_id,omitempty"`
+	WorkflowID string `json:"workflow_id,omitempty"`
+	// HeldCall is the app and the action of a held call.
+	HeldCall string `json:"held_call,omitempty"`
+	Status   Status `json:"status"`
+	// Result is left out of lists.
+	Result     sdk.JSON `json:"result,omitzero"`
+	FailedStep string   `json:"failed_step_id,omitempty"`
+	// Error says why the run failed or, with a link, which credential it waits for.
+	Error *sdk.Error `json:"error,omitempty"`
+	// Reason is the one given for the rejection that ended the run.
+	Reason string `json:"reason,omitempty"`
+	// Approval is the first that waits, and MoreApprovals are the others.
+	Approval      *Approval  `json:"approval,omitempty"`
+	MoreApprovals []Approval `json:"more_approvals,omitempty"`
+	DryRun        bool       `json:"dry_run,omitzero"`
+
+	Agent     string    `json:"agent"`
+	StartedBy string    `json:"started_by"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// Steps are in the order in which they ended.
+	Steps []*Step `json:"steps,omitzero"`
+}
+
+// A Step is one execution of a node.
+type Step struct {
+	// ID is the node's. In a map's body it is a path: "each[3].send".
+	ID     string `json:"step_id"`
+	NodeID string `json:"node_id"`
+	Type   string `json:"type"`
+	Status Status `json:"status"`
+	// Input is a call's parameters, with expressions evaluated, or else $json.
+	Input  sdk.JSON `json:"input,omitzero"`
+	Output sdk.JSON `json:"output,omitzero"`
+	Port   int      `json:"port,omitzero"`
+	// Request is what an action would have sent, in a dry run.
+	Request sdk.JSON   `json:"request,omitzero"`
+	Error   *sdk.Error `json:"error,omitempty"`
+	// Handled says that onError let the run go on after the failure.
+	Handled bool `json:"handled,omitzero"`
+	// Attempts is set if there was more than one.
+	Attempts int `json:"attempts,omitzero"`
+	// Verdict is set if a person approved, rejected or settled the step.
+	Verdict    *Verdict  `json:"verdict,omitempty"`
+	StartedAt  time.Time `json:"started_at"`
+	DurationMS float64   `json:"duration_ms"`
+}
+
+// An Approval is a question that waits for a person.
+type Approval struct {
+	StepID  string `json:"step_id"`
+	Message string `json:"message,omitempty"`
+	// Preview is what the workflow's author chose to show.
+	Preview sdk.JSON `json:"preview,omitzero"`
+	// Requests are the calls that approving sends at once. Calls that come after
+	// them depend on their replies, and cannot be shown.
+	Requests []Request `json:"requests,omitempty"`
+	// Approvers are the users and groups who may decide; if empty, all who may approve.
+	Approvers        []string  `json:"approvers,omitempty"`
+	SeparateApprover bool      `json:"separate_approver,omitzero"`
+	ExpiresAt        time.Time `json:"expires_at,omitzero"`
+	// Link is the run's page. It carries no authority.
+	Link string `json:"link,omitempty"`
+}
+
+// A Request is a call that has not been sent.
+type Request struct {
+	StepID  string   `json:"step_id"`
+	App     string   `json:"app_name"`
+	Action  string   `json:"operationId"`
+	Context sdk.JSON `json:"context,omitzero"`
+	// Request is what the app's plugin will send, less the credentials. If the
+	// plugin could not say, Error tells why.
+	Request sdk.JSON   `json:"request,omitzero"`
+	Error   *sdk.Error `json:"error,omitempty"`
+}
+
+// A Verdict is what a person decided.
+type Verdict struct {
+	Approved bool `json:"approved"`
+	// By is empty if the approval expired.
+	By     string    `json:"by,omitempty"`
+	At     time.Time `json:"at"`
+	Edits  sdk.JSON  `json:"edits,omitzero"`
+	Reason string    `json:"reason,omitempty"`
+}

@@ -1,0 +1,181 @@
+package run
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/audit"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// maxRunning bounds the runs that one process executes; waiting ones do not count.
+	maxRunning = 1000
+	// maxHeld bounds the held calls that one user has waiting.
+	maxHeld = 1000
+)
+
+// Config is what a [Service] works with.
+type Config struct {
+	DB      *store.DB
+	Invoker *invoke.Invoker
+	Models  interface {
+		Complete(context.Context, model.Request) (sdk.JSON, error)
+	}
+	// CallerNow returns a caller of an earlier time with their present rights.
+	CallerNow func(context.Context, access.Caller) (access.Caller, error)
+	// Actor returns a caller as it works through an agent.
+	Actor func(caller access.Caller, agent string) (*access.Actor, error)
+	// Link returns the address of a run's page.
+	Link     func(runID string) string
+	Settings func() *workspace.Workspace
+	Log      *slog.Logger
+}
+
+// A Service starts runs, shows them, and takes people's decisions on them. Each
+// method checks what its caller may see and do.
+type Service struct {
+	config  Config
+	engine  engine
+	changes changes
+
+	// credentialsChanged has the next sweep look at the runs that wait for one.
+	credentialsChanged atomic.Bool
+	poke               chan struct{}
+	stop               context.CancelFunc
+	keeper             sync.WaitGroup
+}
+
+// Open returns a service that takes up unfinished runs in the background. DBOS
+// is launched only once there is something to execute.
+func Open(config Config) *Service {
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Service{config: config, poke: make(chan struct{}, 1), stop: stop}
+	s.engine = engine{db: config.DB, log: config.Log, execute: s.executeLeg, active: map[legID]context.CancelFunc{}}
+	config.DB.Watch("credentials", s.recheckCredentials)
+	s.keeper.Go(func() { s.keep(ctx) })
+	return s
+}
+
+// Close leaves running runs for the next process. It interrupts reads, which that
+// one repeats, and waits for the writes in flight.
+func (s *Service) Close() error {
+	s.stop()
+	s.keeper.Wait()
+	return s.engine.close()
+}
+
+// Start starts a run of a workflow, with inputs laid over its defaults, and
+// returns the run's id. The run does not depend on ctx.
+func (s *Service) Start(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON) (string, error) {
+	_, inputs, err := compile(definition, inputs)
+	if err != nil {
+		return "", err
+	}
+	if len(s.engine.executing()) >= maxRunning {
+		return "", sdk.Errorf(sdk.CodeRateLimited, "the gateway is executing its limit of %d runs", maxRunning).WithHint("try again shortly")
+	}
+	if err := s.engine.launch(); err != nil {
+		return "", err
+	}
+	r := newRecord(actor)
+	r.WorkflowID = definition.ID
+	r.resume()
+	p := plan{Definition: definition, Inputs: inputs}
+	if err := s.config.DB.Tx(ctx, func(tx *store.Tx) error { return r.insert(ctx, tx, p) }); err != nil {
+		return "", err
+	}
+	s.engine.begin(legID{r.ID, r.Leg})
+	return r.ID, nil
+}
+
+// compile returns a definition's graph, and the inputs laid over its defaults.
+func compile(definition *workflow.Definition, inputs sdk.JSON) (*workflow.Graph, sdk.JSON, error) {
+	graph, err := workflow.Compile(*definition)
+	if err == nil {
+		inputs, err = graph.Inputs(inputs)
+	}
+	return graph, inputs, err
+}
+
+func newRecord(actor *access.Actor) *record {
+	return &record{ID: audit.NewID(), Agent: actor.Agent.Name, Starter: actor.Caller, StartedAt: now()}
+}
+
+// heldStep is the id of a held call's one step.
+const heldStep = "call"
+
+// Hold implements [invoke.Holder]. A call that is held already keeps its run.
+func (s *Service) Hold(ctx context.Context, actor *access.Actor, request invoke.Request) (runID, link string, err error) {
+	c := call{App: request.App, Action: request.Action, Context: request.Arguments, Projection: request.Projection}
+	r := newRecord(actor)
+	r.Status, r.HeldCall, r.HeldDigest = WaitingHuman, c.App+" "+c.Action, digest(r.Agent, r.Starter.User, c)
+	r.Gates = []*gate{s.holdGate(ctx, actor, heldStep, c)}
+	err = s.config.DB.Tx(ctx, func(tx *store.Tx) error {
+		err := tx.QueryRow(ctx, `SELECT id FROM runs WHERE held_call = $1`, r.HeldDigest).Scan(&r.ID)
+		if !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		var held int
+		err = tx.QueryRow(ctx, `SELECT count(*) FROM runs WHERE held_call IS NOT NULL AND user_name = $1`, r.Starter.User).Scan(&held)
+		if err != nil {
+			return err
+		}
+		if held >= maxHeld {
+			return sdk.Errorf(sdk.CodeRateLimited, "%s has the limit of %d calls held for approval; nothing was sent", r.Starter.User, maxHeld).
+				WithHint("have some decided or cancelled")
+		}
+		return r.insert(ctx, tx, plan{Intent: request.Intent})
+	})
+	if err != nil {
+		return "", "", err
+	}
+	return r.ID, s.config.Link(r.ID), nil
+}
+
+// update changes a run's record in a transaction, and begins the leg that the
+// change has made due, if any.
+func (s *Service) update(ctx context.Context, id string, change func(*store.Tx, *record) error) error {
+	var r *record
+	var leg int
+	err := s.config.DB.Tx(ctx, func(tx *store.Tx) (err error) {
+		if r, err = load(ctx, tx, id); err != nil {
+			return err
+		}
+		leg = r.Leg
+		if err := change(tx, r); err != nil {
+			return err
+		}
+		return r.save(ctx, tx)
+	})
+	if err != nil {
+		return err
+	}
+	if r.Leg > leg {
+		s.engine.begin(legID{r.ID, r.Leg})
+	}
+	s.changes.announce(id)
+	return nil
+}
+
+// actorNow returns a run's starter with the rights that they have at this moment.
+func (s *Service) actorNow(ctx context.Context, r *record) (*access.Actor, error) {
+	caller, err := s.config.CallerNow(ctx, r.Starter)
+	if err == nil {
+		return s.config.Actor(caller, r.Agent)
+	}
+	if e := sdk.AsError(err, sdk.CodeUnavailable); e.Code != sdk.CodeUnavailable {
+		return nil, sdk.Errorf(sdk.CodePermissionDenied, "%s, who started the run, can no longer call: %s", r.Starter.User, e.Message)
+	}
+	return nil, err
+}

@@ -1,0 +1,232 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// pollInterval is how soon a waiter hears of what another replica did.
+	pollInterval = 200 * time.Millisecond
+
+	defaultListed, maxListed = 50, 1000
+)
+
+// A View says when to answer with a run, and with how much of it.
+type View struct {
+	// Wait is how long to wait while the run is running. The end of the context
+	// also ends the wait, and is no error.
+	Wait time.Duration `json:"wait,omitzero,format:units"`
+	// PastWait also waits out the wait for a person in which the run is found.
+	PastWait bool `json:"past_wait,omitzero"`
+	Steps    bool `json:"steps,omitzero"`
+}
+
+// Get returns a run.
+func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view View) (*Run, error) {
+	waiting, cancel := context.WithTimeout(ctx, view.Wait)
+	defer cancel()
+	ctx = context.WithoutCancel(ctx)
+	changed, unsubscribe := s.changes.subscribe(id)
+	defer unsubscribe()
+
+	r, err := s.find(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	pastLeg := -1
+	if view.PastWait && r.Status.Waiting() {
+		pastLeg = r.Leg
+	}
+	for waiting.Err() == nil && (r.Status == Running || r.Status.Waiting() && r.Leg == pastLeg) {
+		select {
+		case <-changed:
+		case <-time.After(pollInterval):
+		case <-waiting.Done():
+		}
+		if r, err = load(ctx, s.config.DB, id); err != nil {
+			return nil, err
+		}
+	}
+
+	run := s.show(r)
+	if r.Status == Succeeded {
+		err = s.config.DB.QueryRow(ctx, `SELECT result FROM run_data WHERE run_id = $1`, id).Scan(packed{&run.Result})
+	}
+	if err == nil && view.Steps {
+		run.Steps, err = s.steps(ctx, r)
+	}
+	return run, err
+}
+
+// steps are the journal's, and then the calls that the leg under way has made.
+func (s *Service) steps(ctx context.Context, r *record) ([]*Step, error) {
+	steps, err := loadJournal(ctx, s.config.DB, r.ID)
+	if err != nil || r.Status != Running {
+		return steps, err
+	}
+	recent, err := s.engine.checkpointed(legID{r.ID, r.Leg})
+	return append(slices.DeleteFunc(steps, func(step *Step) bool { return step.Status.Waiting() }), recent...), err
+}
+
+// Graph returns the workflow as it was when a run started, or nil for a held call.
+func (s *Service) Graph(ctx context.Context, caller access.Caller, id string) (*workflow.Graph, error) {
+	if _, err := s.find(ctx, caller, id); err != nil {
+		return nil, err
+	}
+	var p plan
+	if err := s.config.DB.QueryRow(ctx, `SELECT plan FROM run_data WHERE run_id = $1`, id).Scan(packed{&p}); err != nil || p.Definition == nil {
+		return nil, err
+	}
+	return p.graph()
+}
+
+// A Filter chooses runs. An unset field matches all.
+type Filter struct {
+	WorkflowID string `json:"workflow_id,omitempty"`
+	Agent      string `json:"agent,omitempty"`
+	Status     Status `json:"status,omitempty"`
+	// Inbox keeps the runs that wait for a decision which the caller may make.
+	Inbox bool `json:"inbox,omitzero"`
+	// Before is the id of the last run of the previous page.
+	Before string `json:"before,omitempty"`
+	// Limit is 50 by default, and 1,000 at most.
+	Limit int `json:"limit,omitzero"`
+}
+
+// List returns the runs that a caller may see, newest first.
+func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter) ([]*Run, error) {
+	if filter.Inbox {
+		filter.Status = WaitingHuman
+	}
+	if filter.Status != "" && !slices.Contains(Statuses(), filter.Status) {
+		return nil, sdk.Invalid(sdk.Problem{Field: "status", Message: fmt.Sprintf("expected one of %v", Statuses())})
+	}
+	if filter.Limit <= 0 {
+		filter.Limit = defaultListed
+	}
+	filter.Limit = min(filter.Limit, maxListed)
+
+	runs := []*Run{}
+	for {
+		query, args := filter.query(caller)
+		page, err := store.All(ctx, s.config.DB, func(r *record) []any { return []any{packed{r}} }, query, args...)
+		if err != nil {
+			return nil, err
+		}
+		for i := range page {
+			r := &page[i]
+			mine := func(g *gate) bool { return r.mayDecide(caller, g, true) == nil }
+			if r.shownTo(caller) && len(runs) < filter.Limit && (!filter.Inbox || slices.ContainsFunc(r.open(), mine)) {
+				runs = append(runs, s.show(r))
+			}
+			filter.Before = r.ID
+		}
+		if len(page) < filter.Limit || len(runs) == filter.Limit {
+			return runs, nil
+		}
+	}
+}
+
+// query selects a page of the runs that the caller might see.
+func (f Filter) query(caller access.Caller) (query string, args []any) {
+	query = `SELECT state FROM runs WHERE TRUE`
+	and := func(condition, value string) {
+		if value != "" {
+			args = append(args, value)
+			query += fmt.Sprintf(" AND "+condition, len(args))
+		}
+	}
+	and("workflow_id = $%d", f.WorkflowID)
+	and("agent = $%d", f.Agent)
+	and("status = $%d", string(f.Status))
+	and("id < $%d", f.Before)
+	switch {
+	case caller.Admin:
+	case caller.Approve:
+		and("(asked OR user_name = $%d)", caller.User)
+	default:
+		and("user_name = $%d", caller.User)
+	}
+	return query + fmt.Sprintf(" ORDER BY id DESC LIMIT %d", f.Limit), args
+}
+
+// find loads a run that the caller may see.
+func (s *Service) find(ctx context.Context, caller access.Caller, id string) (*record, error) {
+	r, err := load(ctx, s.config.DB, id)
+	if err == nil && !r.shownTo(caller) {
+		return nil, noRun(id)
+	}
+	return r, err
+}
+
+// shownTo reports whether the caller started the run, was ever asked to approve
+// a part of it, or administers.
+func (r *record) shownTo(caller access.Caller) bool {
+	return caller.MayUse(r.Agent) && (caller.Admin || caller.User == r.Starter.User ||
+		caller.Approve && slices.ContainsFunc(r.Gates, func(g *gate) bool { return g.asks(caller) }))
+}
+
+func (s *Service) show(r *record) *Run {
+	run := &Run{
+		ID: r.ID, WorkflowID: r.WorkflowID, HeldCall: r.HeldCall, Status: r.Status,
+		FailedStep: r.FailedStep, Error: r.Error, Reason: r.Reason,
+		Agent: r.Agent, StartedBy: r.Starter.User, StartedAt: r.StartedAt, EndedAt: r.EndedAt,
+	}
+	for _, g := range r.open() {
+		approval := g.Approval
+		approval.Link = s.config.Link(r.ID)
+		if run.Approval == nil {
+			run.Approval = &approval
+		} else {
+			run.MoreApprovals = append(run.MoreApprovals, approval)
+		}
+	}
+	return run
+}
+
+// changes tells this process's waiters of the changes that it makes.
+type changes struct {
+	mu      sync.Mutex
+	waiters map[string][]chan struct{}
+}
+
+func (c *changes) subscribe(id string) (changed <-chan struct{}, unsubscribe func()) {
+	ch := make(chan struct{}, 1)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiters == nil {
+		c.waiters = map[string][]chan struct{}{}
+	}
+	c.waiters[id] = append(c.waiters[id], ch)
+	return ch, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.waiters[id] = slices.DeleteFunc(c.waiters[id], func(other chan struct{}) bool { return other == ch }); len(c.waiters[id]) == 0 {
+			delete(c.waiters, id)
+		}
+	}
+}
+
+func (c *changes) announce(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, ch := range c.waiters[id] {
+		nudge(ch)
+	}
+}
+
+func nudge(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
