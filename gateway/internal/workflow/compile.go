@@ -241,8 +241,6 @@ func (c *compiler) nodeReference(n *Node, r expression.Reference, ordered bool) 
 	n.reads[key] = source.ID
 	switch {
 	case !ordered:
-	case n.isWithin(source):
-		c.faultf(n, r.Field, "the map %s has no output until its body has run", source.ID).Hint = "the item is $json at the body's first node; keep it for later ones with a set node"
 	case source.Within != nil && !n.isWithin(source.Within):
 		c.faultf(n, r.Field, "%s runs once for each item of the map %s", source.ID, source.Within.ID).Hint = fmt.Sprintf("after the map's port 1, read $node[%q].json.items", source.Within.ID)
 	case !n.after[source.place]:

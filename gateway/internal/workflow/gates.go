@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,7 +46,8 @@ func (n *Node) loosened(next *Node) (losses []string) {
 	if was.SeparateApprover && !now.SeparateApprover {
 		losses = append(losses, "separate_approver is dropped")
 	}
-	if now.ExpiresIn != was.ExpiresIn && (now.ExpiresIn == 0 || was.ExpiresIn != 0 && now.ExpiresIn > was.ExpiresIn) {
+	// A gate's timeout serves as its expiry if it has none.
+	if before, after := cmp.Or(was.ExpiresIn, n.Timeout), cmp.Or(now.ExpiresIn, next.Timeout); before != 0 && (after == 0 || after > before) {
 		losses = append(losses, "expires_in is lengthened or dropped")
 	}
 	if preview := n.parameters.Get("preview"); !blank(preview) && preview.Text() != next.parameters.Get("preview").Text() {
@@ -62,25 +64,27 @@ func (n *Node) work() string {
 	return "node " + n.ID
 }
 
-// guarded returns the work that follows a gate's approval on some path.
-func (n *Node) guarded() map[string]bool {
-	work := map[string]bool{}
-	for follower := range reach(n.Ports[PortApproved]) {
-		work[follower.work()] = true
+// followers returns the nodes that follow a gate's approval on some path. What comes
+// after its map is among them, since a rejection can end the run.
+func (n *Node) followers() map[*Node]bool {
+	next := n.Ports[PortApproved]
+	for outer := n.Within; outer != nil; outer = outer.Within {
+		next = slices.Concat(next, outer.Ports[PortDone])
 	}
-	return work
+	return reach(next)
 }
+
+func (n *Node) needsApproval(gate *Node) bool { return n.needs[gate.place] == 1<<PortApproved }
 
 // bypasses says how the work behind a gate of g could run in next without it.
 func (g *Graph) bypasses(gate *Node, next *Graph, kept *Node) (losses []string) {
-	was, now := gate.guarded(), kept.guarded()
-	for _, n := range next.Nodes {
-		// A step that already had a way round, such as for small amounts, keeps just that way.
-		if was[n.work()] && n.needs[kept.place] != 1<<PortApproved && !g.reachesAlike(g.Node(n.ID), next, n) {
-			losses = append(losses, fmt.Sprintf("%q could run without its approval, or on other terms", n.ID))
-		}
+	was, now := map[string]bool{}, map[string]bool{}
+	for n := range kept.followers() {
+		now[n.work()] = true
 	}
-	for n := range reach(gate.Ports[PortApproved]) {
+	for n := range gate.followers() {
+		// A node that calls no app, and that a run could reach anyway, is not guarded.
+		was[n.work()] = n.Type == Action || n.needsApproval(gate)
 		if n.Type == Action && !now[n.work()] {
 			losses = append(losses, fmt.Sprintf("the action of %q no longer follows it", n.ID))
 		}
@@ -88,25 +92,38 @@ func (g *Graph) bypasses(gate *Node, next *Graph, kept *Node) (losses []string) 
 	if len(was) > 0 && len(now) == 0 {
 		losses = append(losses, "nothing follows an approval")
 	}
+	for _, n := range next.Nodes {
+		// A step that already had a way round, such as for small amounts, keeps just that way.
+		if was[n.work()] && !n.needsApproval(kept) && !g.reachesAlike(next, n) {
+			losses = append(losses, fmt.Sprintf("%q could run without its approval, or on other terms", n.ID))
+		}
+	}
 	slices.Sort(losses)
 	return losses
 }
 
-// reachesAlike reports whether a node of g and one of next do the same, and all that
-// decides whether they run is the same.
-func (g *Graph) reachesAlike(old *Node, next *Graph, n *Node) bool {
-	if old == nil || canonical(g.Definition.Inputs) != canonical(next.Definition.Inputs) {
-		return false
-	}
-	for _, earlier := range next.Nodes {
-		if earlier != n && !n.after[earlier.place] {
-			continue
+// reachesAlike reports whether a node of next is in g too, with all that decides
+// whether it runs and on what: the inputs, the nodes before it and their bodies.
+func (g *Graph) reachesAlike(next *Graph, n *Node) bool {
+	was := g.Node(n.ID)
+	return was != nil && canonical(g.Definition.Inputs) == canonical(next.Definition.Inputs) &&
+		slices.Equal(g.history(was), next.history(n))
+}
+
+// history returns the behaviour of a node and of all that runs ahead of it, sorted.
+func (g *Graph) history(n *Node) []string {
+	var history []string
+	for _, other := range g.Nodes {
+		ahead := other == n || n.after[other.place]
+		for m := other.Within; m != nil && !ahead; m = m.Within {
+			ahead = n.after[m.place] && !n.isWithin(m)
 		}
-		if before := g.Node(earlier.ID); before == nil || before.behaviour() != earlier.behaviour() {
-			return false
+		if ahead {
+			history = append(history, other.behaviour())
 		}
 	}
-	return true
+	slices.Sort(history)
+	return history
 }
 
 // behaviour spells out what a node does, and the ways into it.
