@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 
+	"github.com/patchbay-gateway/patchbay/sdk/collector"
 	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
 )
 
@@ -40,7 +41,7 @@ func Serve(connector Connector) {
 		fmt.Fprintf(os.Stderr, usage, filepath.Base(os.Args[0]), wire.Version)
 		os.Exit(2)
 	}
-	tuneCollector()
+	collector.Pace()
 	surviveBrokenPipe()
 
 	// The gateway holds the other end of standard input and never writes to it,

@@ -23,6 +23,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk/collector"
 )
 
 // A program is one run of the command.
@@ -40,6 +41,7 @@ var errReported = errors.New("reported")
 
 // Main runs the command line and returns its exit status.
 func Main() int {
+	collector.Pace()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

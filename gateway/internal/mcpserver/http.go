@@ -34,7 +34,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, actor *access
 		defer context.AfterFunc(s.closing, cancel)()
 	}
 	writer := &responseWriter{ResponseWriter: w, splicer: &x.splicer}
-	s.http.Handle(writer, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: body, Context: ctx})
+	s.http.Handle(writer, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: s.lift(x, body), Context: ctx})
 	writer.sendHeader()
 }
 

@@ -1,6 +1,8 @@
 package mcpserver
 
 import (
+	"slices"
+
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
@@ -9,6 +11,20 @@ import (
 
 func methodOf(message []byte) mcp.MCPMethod {
 	return mcp.MCPMethod(gjson.GetBytes(message, "method").Str)
+}
+
+// lift takes the arguments out of a call of a built-in tool, and returns the rest
+// for the library, which would otherwise scan them eight times and build maps
+// that nothing reads. A message that is not sound is left for it to refuse.
+func (s *Server) lift(x *exchange, message []byte) []byte {
+	params := gjson.GetBytes(message, "params")
+	arguments := params.Get("arguments")
+	if !arguments.IsObject() || s.builtIn[params.Get("name").Str] == nil || !sdk.JSON(arguments.Raw).IsValid() {
+		return message
+	}
+	start, end := arguments.Index, arguments.Index+len(arguments.Raw)
+	x.lifted = message[start:end:end]
+	return slices.Concat(message[:start], []byte("{}"), message[end:])
 }
 
 // Repeatable reports whether a request is sure to change nothing, so that it may

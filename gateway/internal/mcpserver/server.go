@@ -18,6 +18,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // sessionIdle is when the state of an abandoned HTTP session is dropped. Its id
@@ -128,6 +129,8 @@ func (s *Server) offers(x *exchange, name string) bool {
 type exchange struct {
 	actor *access.Actor
 	mode  Mode
+	// lifted is a tool's arguments, if they were kept from the library.
+	lifted sdk.JSON
 	splicer
 }
 
