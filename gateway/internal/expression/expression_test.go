@@ -31,12 +31,14 @@ func newEnv(doc expression.Value) *expression.Env {
 	return env
 }
 
-func evalText(text string) (string, error) {
+func evalText(text string) (string, error) { return evalOn(expression.Parse(sdk.JSON(order)), text) }
+
+func evalOn(input expression.Value, text string) (string, error) {
 	template, err := expression.Compile("value", expression.String(text), "$json", "$node")
 	if err != nil {
 		return "", err
 	}
-	v, err := template.Eval(newEnv(expression.Parse(sdk.JSON(order))))
+	v, err := template.Eval(newEnv(input))
 	return string(v.JSON()), err
 }
 
