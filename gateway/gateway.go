@@ -63,6 +63,7 @@ type Gateway struct {
 	invoker     *invoke.Invoker
 	people      people
 	objects     objects
+	definitions definitions
 	workflows   workflows
 	observer    *telemetry.Observer
 	links       links
@@ -92,7 +93,7 @@ func New(config Config) (*Gateway, error) {
 	// Each part may use those before it, and its context ends when the gateway closes.
 	for _, open := range []func(context.Context) error{
 		g.openStore, g.openCredentials, g.openApps, g.openTelemetry, g.openPeople, g.openObjects, g.openWorkflows,
-		g.openMCP, g.openLinks,
+		g.openMCP, g.announceAgents, g.openLinks,
 	} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, g.Close())
@@ -129,7 +130,7 @@ func (g *Gateway) openApps(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	plugins := supervisor.New(g.config.Log, pluginIdle)
+	plugins := supervisor.New(g.credentials.Logger(g.config.Log), pluginIdle)
 	g.onClose(func() error { plugins.Close(); return nil })
 	g.loader, err = loader.Start(loader.Config{
 		Catalog: g.catalog, Supervisor: plugins, Credentials: g.credentials, Index: actions,

@@ -29,6 +29,7 @@ func (g *Gateway) Peers() http.Handler {
 	control.Search.Handle(mux, g.searchForOperator)
 	control.List.Handle(mux, g.listForOperator)
 	control.Run.Handle(mux, g.runForOperator)
+	g.controlCredentials(mux)
 	g.controlObjects(mux)
 	g.controlWorkflows(mux)
 

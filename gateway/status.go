@@ -40,14 +40,14 @@ func Inspect(ctx context.Context, config Config, w *workspace.Workspace, progres
 		return nil, err
 	}
 	defer os.RemoveAll(cache)
-	plugins := supervisor.New(config.Log, pluginIdle)
-	defer plugins.Close()
 
 	credentials, release, err := inspectionCredentials(ctx, config, w)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	plugins := supervisor.New(credentials.Logger(config.Log), pluginIdle)
+	defer plugins.Close()
 
 	apps := catalog.New()
 	apps.Watch(func(snapshot *catalog.Snapshot) { progress(len(snapshot.Apps)) })

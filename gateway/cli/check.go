@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
@@ -28,8 +29,9 @@ type checkReport struct {
 func (p *program) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check [APP...]", Short: "Check the settings and the specs",
-		Long: "Check the settings, and load each app afresh. Each fault is printed with its file and line, and so is\n" +
-			"each operation that cannot be served. The command fails if a setting is wrong or an app does not load.",
+		Long: "Check the settings and the files of agents, contexts and other objects, and load each app afresh.\n" +
+			"Each fault is printed with its file and line, and so is each operation that cannot be served.\n" +
+			"The command fails if a file has a fault or an app does not load.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			report, err := p.check(cmd.Context(), names)
 			if err != nil {
@@ -60,11 +62,16 @@ func (p *program) check(ctx context.Context, names []string) (report checkReport
 	}
 	if len(names) > 0 {
 		w = w.Only(names...)
+	} else if err := p.withDatabase(ctx, func(w *workspace.Workspace, db *store.DB) (err error) {
+		report.Faults, err = gateway.ObjectFaults(ctx, w, db)
+		return err
+	}); err != nil {
+		return report, err
 	}
 	if report.Apps, err = p.inspect(ctx, w); err != nil {
 		return report, err
 	}
-	report.OK = !slices.ContainsFunc(report.Apps, func(app control.App) bool { return app.Error != "" || len(app.Mistakes) > 0 })
+	report.OK = len(report.Faults) == 0 && !slices.ContainsFunc(report.Apps, func(app control.App) bool { return app.Error != "" || len(app.Mistakes) > 0 })
 	return report, nil
 }
 
@@ -124,28 +131,4 @@ func (p *program) printReport(app control.App) {
 	if len(app.Needs) > 0 {
 		p.printf("  needs a credential: under apps.%s in %s, add  auth: %s", app.Name, workspace.SettingsFile, authExample(app))
 	}
-}
-
-// authExample spells the auth setting for the scheme that the app uses most,
-// with any that must go with it.
-func authExample(app control.App) string {
-	var entries []string
-	for i, scheme := range app.Needs {
-		if i > 0 && !slices.Contains(app.Needs[0].With, scheme.Scheme) {
-			continue
-		}
-		variable := func(suffix string) string { return `"${` + workspace.VariableName(app.Name, suffix) + `}"` }
-		switch scheme.Type {
-		case string(sdk.Basic):
-			entries = append(entries, fmt.Sprintf("{type: basic, username: %s, password: %s}", variable("user"), variable("password")))
-		case string(sdk.APIKey):
-			entries = append(entries, fmt.Sprintf("{type: api_key, name: %s, in: %s, value: %s}", scheme.Name, scheme.In, variable(scheme.Name)))
-		default:
-			entries = append(entries, fmt.Sprintf("{type: bearer, token: %s}", variable("token")))
-		}
-	}
-	if entries = slices.Compact(entries); len(entries) == 1 {
-		return entries[0]
-	}
-	return "[" + strings.Join(entries, ", ") + "]"
 }

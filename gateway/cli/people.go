@@ -17,13 +17,15 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 )
 
+// family groups commands under a name.
+func family(name, short string, commands ...*cobra.Command) *cobra.Command {
+	// It runs, so that a mistyped command fails instead of printing the help.
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
 func (p *program) peopleCommands() []*cobra.Command {
-	family := func(name, short string, commands ...*cobra.Command) *cobra.Command {
-		// It runs, so that a mistyped command fails instead of printing the help.
-		cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-		cmd.AddCommand(commands...)
-		return cmd
-	}
 	disable := func(disabled bool) access.UserChange { return access.UserChange{Disabled: &disabled} }
 	return []*cobra.Command{
 		family("key", "Make, list and revoke API keys", p.keyCreateCommand(), p.keyListCommand(), p.keyRevokeCommand(), p.keyAdminCommand()),

@@ -2,14 +2,17 @@ package credential
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"html"
+	"io"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -20,61 +23,47 @@ const (
 	// like the "x" that some services want as the password beside a key.
 	minInside = 8
 	minSecret = 4
+	// minUnlikely is the length from which a text is unlikely to be a mere word.
+	minUnlikely = 16
 )
 
 // Secrets are the texts that a reply must not repeat. Services echo them, most
 // often in their errors.
 type Secrets []string
 
-// SecretsOf gathers the secrets of one call: its credentials, and the settings
-// that are named like one.
-func SecretsOf(app *workspace.App, credentials []sdk.Credential) Secrets {
-	var s Secrets
-	for _, c := range credentials {
-		s.add(c.Secret)
-		if c.Type == sdk.Basic {
-			s.add(c.Encoded())
-			if len(c.Secret) < minSecret {
-				s.add(c.Name)
-			}
+// with returns the secrets and more, each in the forms in which it may be echoed.
+func (s Secrets) with(secrets ...string) Secrets {
+	s = slices.Clone(s)
+	for _, secret := range secrets {
+		if len(secret) < minSecret {
+			continue
+		}
+		s = append(s, secret)
+		if neverEscaped(secret) != secret {
+			quoted, _ := jsontext.AppendQuote(nil, secret)
+			inJSON := string(quoted[1 : len(quoted)-1])
+			s = append(s, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), inJSON, strings.ReplaceAll(inJSON, "/", `\/`))
 		}
 	}
-	s.addNamed(app.Headers)
-	if app.MCP != nil {
-		s.addNamed(app.MCP.Headers)
-		s.addNamed(app.MCP.Env)
-	}
-	if app.Webhook != nil {
-		s.add(app.Webhook.Secret)
-	}
-	// A secret may hold another; masking the shorter first would leave the rest.
-	slices.SortFunc(s, func(a, b string) int { return len(b) - len(a) })
-	return s
+	return s.sorted()
 }
 
-var secretName = regexp.MustCompile(`(?i)(key|token|secret|password|passwd|authorization|auth|cookie|_pat|_pass|_pwd)$`)
-
-// NamesSecret reports whether a header or a variable is named like a secret.
-func NamesSecret(name string) bool { return secretName.MatchString(name) }
-
-func (s *Secrets) addNamed(values map[string]string) {
-	for name, value := range values {
-		if NamesSecret(name) {
-			// Of "Bearer abc", the secret is "abc".
-			s.add(value[strings.LastIndexByte(value, ' ')+1:])
-		}
+// Join returns the secrets of both. It copies only if each has some.
+func (s Secrets) Join(more Secrets) Secrets {
+	switch {
+	case len(more) == 0:
+		return s
+	case len(s) == 0:
+		return more
 	}
+	return slices.Concat(s, more).sorted()
 }
 
-func (s *Secrets) add(secret string) {
-	if len(secret) < minSecret {
-		return
-	}
-	for _, form := range [...]string{secret, url.QueryEscape(secret), url.PathEscape(secret)} {
-		if !slices.Contains(*s, form) {
-			*s = append(*s, form)
-		}
-	}
+// sorted puts the longest first: a secret may hold another, and masking the
+// shorter would leave the rest.
+func (s Secrets) sorted() Secrets {
+	slices.SortFunc(s, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(s)
 }
 
 // Text masks the secrets in a text.
@@ -94,7 +83,7 @@ func (s Secrets) JSON(doc sdk.JSON) sdk.JSON {
 	}
 	var out []byte
 	var copied int64
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for {
 		var token jsontext.Value
 		var err error
@@ -103,8 +92,11 @@ func (s Secrets) JSON(doc sdk.JSON) sdk.JSON {
 		} else {
 			_, err = decoder.ReadToken()
 		}
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return append(out, doc[copied:]...)
+		}
+		if err != nil {
+			return append(out, s.Text(string(doc[copied:]))...)
 		}
 		text := []byte(token)
 		if token.Kind() == '"' {
@@ -139,23 +131,57 @@ func (s Secrets) Result(r *sdk.Result) {
 	}
 	for i := range r.Media {
 		media := &r.Media[i]
-		media.Name = s.Text(media.Name)
-		for _, secret := range s {
-			// The length is kept, so that offsets inside the file still hold.
-			if len(secret) >= minInside && bytes.Contains(media.Data, []byte(secret)) {
-				media.Data = bytes.ReplaceAll(media.Data, []byte(secret), bytes.Repeat([]byte("*"), len(secret)))
-			}
+		media.Name, media.MIMEType, media.Data = s.Text(media.Name), s.Text(media.MIMEType), s.file(media.Data)
+	}
+}
+
+// Resource masks the secrets in a resource, in place.
+func (s Secrets) Resource(r *sdk.Resource) {
+	r.Text, r.Blob, r.Meta = s.Text(r.Text), s.file(r.Blob), s.JSON(r.Meta)
+}
+
+// file keeps the length, so that offsets inside the file still hold.
+func (s Secrets) file(data []byte) []byte {
+	for _, secret := range s {
+		if len(secret) >= minInside && bytes.Contains(data, []byte(secret)) {
+			data = bytes.ReplaceAll(data, []byte(secret), bytes.Repeat([]byte("*"), len(secret)))
 		}
 	}
+	return data
+}
+
+// manifest masks the secrets in a description. Short ones are left, as they may
+// be the name of an action or a type.
+func (s Secrets) manifest(m *sdk.Manifest) (*sdk.Manifest, error) {
+	s = slices.DeleteFunc(slices.Clone(s), func(secret string) bool { return len(secret) < minUnlikely })
+	if len(s) == 0 {
+		return m, nil
+	}
+	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	encoded, err := json.Marshal(m, lenient)
+	if masked := s.JSON(encoded); err == nil && !bytes.Equal(masked, encoded) {
+		m = new(sdk.Manifest)
+		err = json.Unmarshal(masked, m, lenient)
+	}
+	return m, err
 }
 
 // Error returns a copy of an error with the secrets masked.
 func (s Secrets) Error(e *sdk.Error) *sdk.Error {
 	masked := *e
-	masked.Message, masked.Hint = s.Text(e.Message), s.Text(e.Hint)
+	masked.Message, masked.Hint, masked.Field = s.Text(e.Message), s.Text(e.Hint), s.Text(e.Field)
+	masked.Link, masked.Suggestions = s.Text(e.Link), s.texts(e.Suggestions)
 	masked.Problems = slices.Clone(e.Problems)
-	for i := range masked.Problems {
-		masked.Problems[i].Message = s.Text(masked.Problems[i].Message)
+	for i, p := range e.Problems {
+		masked.Problems[i] = sdk.Problem{Field: s.Text(p.Field), Message: s.Text(p.Message), Hint: s.Text(p.Hint), Suggestions: s.texts(p.Suggestions)}
 	}
 	return &masked
+}
+
+func (s Secrets) texts(texts []string) []string {
+	texts = slices.Clone(texts)
+	for i, text := range texts {
+		texts[i] = s.Text(text)
+	}
+	return texts
 }

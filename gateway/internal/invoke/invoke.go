@@ -192,7 +192,7 @@ func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.secrets = credential.SecretsOf(app.Settings, credentials)
+	c.secrets = c.Credentials.Secrets(app.Settings, c.actor.User)
 	out := c.outgoing()
 	out.Credentials, out.Host = credentials, (*host)(c)
 	if !c.action.ReadOnly {
@@ -206,6 +206,20 @@ func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 		}
 	}
 	result, err := app.Plugin.Call(ctx, out)
+	if credential.Refuses(app.Settings, result, err) {
+		renewed, failed := c.Credentials.Refused(ctx, app.Settings, c.actor.User, credentials)
+		// An integrator's write may be several requests, of which only the last was refused.
+		switch repeatable := c.action.ReadOnly || app.Settings.Kind() != workspace.Plugin; {
+		case repeatable && failed != nil:
+			if c.Step != nil {
+				c.Step.Refused = true
+			}
+			return nil, failed
+		case repeatable && renewed != nil:
+			out.Credentials, c.secrets = renewed, c.secrets.Join(c.Credentials.Secrets(app.Settings, c.actor.User))
+			result, err = app.Plugin.Call(ctx, out)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

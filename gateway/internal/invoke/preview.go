@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -26,7 +25,7 @@ func (i *Invoker) Preview(ctx context.Context, actor *access.Actor, request Requ
 	app := c.action.App
 	ctx, cancel := context.WithTimeout(ctx, app.Settings.Timeout)
 	defer cancel()
-	out, secrets := c.outgoing(), credential.SecretsOf(app.Settings, nil)
+	out, secrets := c.outgoing(), c.Credentials.Secrets(app.Settings, c.actor.User)
 	out.Preview = true
 	result, err := app.Plugin.Call(ctx, out)
 	if err != nil {

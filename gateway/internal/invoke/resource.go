@@ -5,7 +5,6 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -17,13 +16,13 @@ func (i *Invoker) ReadResource(ctx context.Context, actor *access.Actor, app *ca
 	if err != nil {
 		return nil, err
 	}
-	secrets := credential.SecretsOf(app.Settings, credentials)
+	secrets := i.Credentials.Secrets(app.Settings, actor.User)
 	resources, err := app.Plugin.ReadResource(ctx, uri, credentials)
 	if err != nil {
 		return nil, secrets.Error(failure(err))
 	}
 	for n := range resources {
-		resources[n].Text = secrets.Text(resources[n].Text)
+		secrets.Resource(&resources[n])
 	}
 	return resources, nil
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/supervisor"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
@@ -165,6 +164,9 @@ func (s *slot) stamp(r *run) watch.Stamp {
 	if s.live() || r.settings.Kind() == workspace.MCP {
 		stamp += watch.Stamp(s.changes.Load())
 	}
+	if s.served.description == nil && r.settings.Kind() != workspace.OpenAPI {
+		stamp += watch.Stamp(s.Credentials.Changes()) // it may have lacked one
+	}
 	return stamp
 }
 
@@ -197,6 +199,10 @@ func (s *slot) load(ctx context.Context, r *run) error {
 	description, err := s.describe(ctx, r, key)
 	if err == nil {
 		s.serve(description)
+	} else if sdk.AsError(err, "").Code == sdk.CodeAuthRequired && s.trial.plugin != s.served.plugin &&
+		slices.ContainsFunc(r.settings.Auth, func(auth workspace.Auth) bool { return auth.Stored() }) {
+		// Accounts are connected to what is served, so the old server must make way.
+		s.serve(nil)
 	}
 	return err
 }
@@ -225,20 +231,13 @@ func (s *slot) describe(ctx context.Context, r *run, key key) (*catalog.Descript
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
 
-	var credentials []sdk.Credential
-	if r.settings.Kind() != workspace.OpenAPI {
-		var err error
-		if credentials, err = s.Credentials.For(ctx, r.settings, ""); err != nil {
-			return nil, err
-		}
-	}
-	manifest, err := plugin.Describe(ctx, credentials)
+	manifest, err := s.Credentials.Describe(ctx, r.settings, plugin.Describe)
 	if r.settings.Kind() == workspace.OpenAPI || err == nil && !manifest.Live {
 		// Calls need none of the memory that describing took.
 		plugin.Rest()
 	}
 	if err != nil {
-		return nil, credential.SecretsOf(r.settings, credentials).Error(sdk.AsError(err, sdk.CodeUnavailable))
+		return nil, err
 	}
 	return catalog.WriteDescription(s.cachePath(), key.String(), manifest)
 }
@@ -248,7 +247,12 @@ func (s *slot) publish(ctx context.Context, r *run, fault error) {
 	defer r.published.fire()
 	settings := *r.settings
 	// An older description holds older addresses. New secrets must not go there.
-	settings.Auth = s.served.auth
+	switch d := s.served.description; {
+	case d != nil && settings.Kind() == workspace.OpenAPI:
+		settings.Auth = workspace.WithServers(s.served.auth, d.About.Servers)
+	case d != nil:
+		settings.Auth = s.served.auth
+	}
 	app := catalog.NewApp(&settings, s.served.description, s.served.plugin)
 	if fault != nil {
 		app.Fault = fault.Error()

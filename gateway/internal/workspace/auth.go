@@ -1,19 +1,37 @@
 package workspace
 
 import (
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
+// OAuth2 is the type of a credential whose tokens the gateway obtains.
+const OAuth2 = "oauth2"
+
+// The ways in which a client proves itself at a token endpoint.
+const (
+	ClientInHeader = "header"
+	ClientInBody   = "body"
+)
+
 // Auth is a credential that an app's service expects.
 type Auth struct {
-	// Type is bearer, basic or api_key.
+	// Type is bearer, basic, api_key or oauth2.
 	Type string `json:"type"`
 	// Scheme names the spec's security scheme that this satisfies, where the
 	// type does not settle it.
 	Scheme string `json:"scheme"`
+	// PerUser has each user bring their own.
+	PerUser bool `json:"per_user"`
 
 	Token string `json:"token"`
 
@@ -24,23 +42,145 @@ type Auth struct {
 	Name  string       `json:"name"`
 	In    sdk.Location `json:"in"`
 	Value string       `json:"value"`
+
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret"`
+	// ClientAuth is [ClientInHeader] or [ClientInBody]. By default both are tried.
+	ClientAuth string `json:"client_auth"`
+	TokenURL   string `json:"token_url"`
+	// AuthURL is where a person signs in. Without it the grant is client credentials.
+	AuthURL string   `json:"auth_url"`
+	Scopes  []string `json:"scopes"`
+	// Params, such as audience, go with the grant's first request.
+	Params map[string]string `json:"params"`
+
+	// Destinations are the places to which the app sends the credential. One that
+	// is stored is good for those alone.
+	Destinations []string `json:"-"`
 }
 
-func (a Auth) check(at yamlfile.Place) {
-	switch sdk.CredentialType(a.Type) {
-	case sdk.Bearer:
-		at.Require("token", a.Token)
-	case sdk.Basic:
-		at.Require("username", a.Username+a.Password)
-	case sdk.APIKey:
-		at.Require("value", a.Value)
-		if a.In != "" {
-			yamlfile.OneOf(at.Key("in"), a.In, sdk.InHeader, sdk.InQuery, sdk.InCookie)
+// Stored reports whether the secret is kept in the database.
+func (a *Auth) Stored() bool { return a.PerUser || a.Type == OAuth2 }
+
+func (a *App) checkAuth(at yamlfile.Place) {
+	grants := 0
+	for i, auth := range a.Auth {
+		place := at
+		if len(a.Auth) > 1 {
+			place = at.Key(strconv.Itoa(i))
 		}
-	default:
-		yamlfile.OneOf(at.Key("type"), sdk.CredentialType(a.Type), sdk.Bearer, sdk.Basic, sdk.APIKey)
+		auth.check(place)
+		if auth.Type == OAuth2 {
+			if grants++; grants > 1 {
+				place.Faultf("an app has one oauth2 credential at most")
+			}
+		}
+		if auth.Stored() && a.MCP != nil && a.MCP.URL == "" {
+			place.Faultf("one process serves every caller of a command, so per_user and oauth2 need mcp.url; give a command its secret in mcp.env")
+		}
+	}
+}
+
+func (a *Auth) check(at yamlfile.Place) {
+	yamlfile.OneOf(at.Key("type"), sdk.CredentialType(a.Type), sdk.Bearer, sdk.Basic, sdk.APIKey, OAuth2)
+	if a.In != "" {
+		yamlfile.OneOf(at.Key("in"), a.In, sdk.InHeader, sdk.InQuery, sdk.InCookie)
 	}
 	if !httpguts.ValidHeaderFieldValue(a.Token + a.Value) {
 		at.Faultf("the secret holds a line break or another control character")
 	}
+	written := a.Token + a.Username + a.Password + a.Value
+	switch kind := sdk.CredentialType(a.Type); {
+	case kind == OAuth2:
+		if written != "" {
+			at.Faultf("oauth2 obtains its own tokens; for one that you have, use type: bearer")
+		}
+		a.checkOAuth(at)
+	case a.ClientID+a.ClientSecret+a.ClientAuth+a.TokenURL+a.AuthURL != "" || len(a.Scopes)+len(a.Params) > 0:
+		at.Faultf("client_id, client_secret, client_auth, token_url, auth_url, scopes and params belong to type: oauth2")
+	case a.PerUser:
+		if written != "" {
+			at.Faultf("with per_user each person brings their own secret, so remove this one")
+		}
+	case kind == sdk.Bearer:
+		at.Require("token", a.Token)
+	case kind == sdk.Basic:
+		at.Require("username", a.Username+a.Password)
+	case kind == sdk.APIKey:
+		at.Require("value", a.Value)
+	}
+}
+
+func (a *Auth) checkOAuth(at yamlfile.Place) {
+	at.Require("client_id", a.ClientID)
+	if at.Require("token_url", a.TokenURL); a.TokenURL != "" {
+		at.Key("token_url").URL(a.TokenURL, "https", "http")
+	}
+	switch {
+	case a.AuthURL != "":
+		at.Key("auth_url").URL(a.AuthURL, "https", "http")
+	case a.PerUser:
+		at.Faultf("per_user needs auth_url, the page at which each person signs in")
+	}
+	if a.ClientAuth != "" {
+		yamlfile.OneOf(at.Key("client_auth"), a.ClientAuth, ClientInHeader, ClientInBody)
+	}
+	for _, name := range []string{
+		"client_id", "client_secret", "code_challenge", "code_challenge_method", "redirect_uri", "response_type", "scope", "state",
+	} {
+		if _, set := a.Params[name]; set {
+			at.Key("params", name).Faultf("Patchbay sets this parameter itself")
+		}
+	}
+}
+
+var addressInText = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*://[^\s"]+`)
+
+// bindAuth fills in the destinations that the settings name. It comes before
+// paths are made absolute, since replicas differ in those.
+func (a *App) bindAuth() {
+	places := []string{a.Plugin, address(a.BaseURL)}
+	for _, name := range slices.Sorted(maps.Keys(a.ServerVariables)) {
+		places = append(places, name+"="+a.ServerVariables[name])
+	}
+	if a.MCP != nil {
+		places = append(places, address(a.MCP.URL))
+	}
+	if a.Webhook != nil {
+		places = append(places, address(a.Webhook.URL))
+	}
+	for _, found := range addressInText.FindAllString(string(a.Custom), -1) {
+		places = append(places, address(found))
+	}
+	for i := range a.Auth {
+		a.Auth[i].Destinations = slices.DeleteFunc(slices.Clone(places), func(place string) bool { return place == "" })
+	}
+}
+
+// WithServers returns a copy of an app's credentials whose destinations include
+// the origins of its spec's servers.
+func WithServers(auth []Auth, servers []string) []Auth {
+	auth = slices.Clone(auth)
+	for i := range auth {
+		places := slices.Clone(auth[i].Destinations)
+		for _, server := range servers {
+			if u, err := url.Parse(server); err == nil {
+				server = u.Scheme + "://" + strings.ToLower(u.Host)
+			}
+			places = append(places, server)
+		}
+		slices.Sort(places)
+		auth[i].Destinations = slices.Compact(places)
+	}
+	return auth
+}
+
+// address leaves out the parts of a URL that may hold a secret, which changes
+// while the place stays the same.
+func address(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" {
+		return raw
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/")
 }

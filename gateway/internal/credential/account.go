@@ -1,0 +1,147 @@
+package credential
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// An account is the place of one stored credential: all that a user brings to
+// an app or, with no user, the app's shared OAuth token.
+type account struct {
+	// id changes with the destination and the provider. A secret that was given
+	// for others is then not found, let alone sent.
+	id   string
+	app  *workspace.App
+	user string
+	// grant is its oauth2 entry, if it has one.
+	grant *workspace.Auth
+}
+
+// A secret is what an account holds. It is not changed once it is shared.
+type secret struct {
+	// Entered has the values of the account's fields.
+	Entered []string `json:"entered,omitempty"`
+
+	Access  string `json:"access,omitempty"`
+	Refresh string `json:"refresh,omitempty"`
+	// RenewAt is a little before Expiry. Both are zero for a token with no end.
+	RenewAt time.Time `json:"renew_at,omitzero"`
+	Expiry  time.Time `json:"expiry,omitzero"`
+	// ClientAuth is the way that the token endpoint accepted.
+	ClientAuth string `json:"client_auth,omitempty"`
+
+	// connected tells it from what a later connection stores. Renewals keep it.
+	connected int64
+}
+
+// fresh reports whether the token is not yet due to be renewed.
+func (s *secret) fresh() bool { return s.lasts(s.RenewAt) }
+
+// alive reports whether the token has not yet expired.
+func (s *secret) alive() bool { return s.lasts(s.Expiry) }
+
+func (s *secret) lasts(until time.Time) bool {
+	return s != nil && s.Access != "" && (until.IsZero() || time.Now().Before(until))
+}
+
+// PerUser reports whether each user connects an account of their own to the app.
+func PerUser(app *workspace.App) bool {
+	return slices.ContainsFunc(app.Auth, func(auth workspace.Auth) bool { return auth.PerUser })
+}
+
+func isGrant(auth workspace.Auth) bool { return auth.Type == workspace.OAuth2 }
+
+// accountsOf yields the accounts that a user's calls need: the shared one, then their own.
+func accountsOf(app *workspace.App, user string) iter.Seq[*account] {
+	return func(yield func(*account) bool) {
+		if a := accountOf(app, ""); a != nil && !yield(a) || user == "" {
+			return
+		}
+		if a := accountOf(app, user); a != nil {
+			yield(a)
+		}
+	}
+}
+
+// accountOf returns nil if the app stores nothing for the user.
+func accountOf(app *workspace.App, user string) *account {
+	var grant *workspace.Auth
+	var binding []byte
+	for _, auth := range entries(app, user) {
+		if auth.Type == workspace.OAuth2 {
+			grant = auth
+		}
+		binding = appendList(binding, auth.Type, string(auth.In), auth.Name, auth.ClientID, auth.TokenURL, auth.AuthURL)
+		binding = appendList(binding, auth.Destinations...)
+		binding = appendList(binding, slices.Sorted(slices.Values(auth.Scopes))...)
+		for _, name := range slices.Sorted(maps.Keys(auth.Params)) {
+			binding = appendList(binding, name, auth.Params[name])
+		}
+	}
+	if binding == nil {
+		return nil
+	}
+	return &account{id: digest(string(appendList(binding, strings.ToLower(app.Name), user))), app: app, user: user, grant: grant}
+}
+
+// entries yields the entries of an app's auth that a user's account supplies.
+func entries(app *workspace.App, user string) iter.Seq2[int, *workspace.Auth] {
+	return func(yield func(int, *workspace.Auth) bool) {
+		for i := range app.Auth {
+			if auth := &app.Auth[i]; auth.Stored() && auth.PerUser == (user != "") && !yield(i, auth) {
+				return
+			}
+		}
+	}
+}
+
+// appendList encodes texts so that no other list gives the same bytes.
+func appendList(out []byte, texts ...string) []byte {
+	for _, text := range texts {
+		out = append(append(strconv.AppendInt(out, int64(len(text)), 10), ':'), text...)
+	}
+	return append(out, ';')
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+// fill puts what the account holds into the app's credentials.
+func (a *account) fill(credentials []sdk.Credential, held *secret) {
+	entered := held.Entered
+	for i, auth := range entries(a.app, a.user) {
+		switch auth.Type {
+		case workspace.OAuth2:
+			credentials[i].Secret = held.Access
+		case string(sdk.Basic):
+			credentials[i].Name, credentials[i].Secret, entered = entered[0], entered[1], entered[2:]
+		default:
+			credentials[i].Secret, entered = entered[0], entered[1:]
+		}
+	}
+}
+
+// signsIn reports whether a person must visit the provider to connect the account.
+func (a *account) signsIn() bool { return a.grant != nil && a.grant.AuthURL != "" }
+
+// needs is the error for an account that a person must connect. It has no link
+// yet; a shared account never gets one, as its reader is not the operator.
+func (a *account) needs(reason string) *sdk.Error {
+	if a.user == "" {
+		return sdk.Errorf(sdk.CodeAuthRequired, "the shared credential for %s %s", a.app.Name, reason).
+			WithHint("the operator connects it with: patchbay credential connect %s", a.app.Name)
+	}
+	return sdk.Errorf(sdk.CodeAuthRequired, "the credential of %s for %s %s", a.user, a.app.Name, reason).
+		WithHint("give the link to the user, and to nobody else; call again once they have connected")
+}

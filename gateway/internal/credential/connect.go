@@ -1,0 +1,186 @@
+package credential
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/oauth2"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// MaxValueBytes bounds a key or a password.
+const MaxValueBytes = 16 << 10
+
+// An Offer is what a link would connect, for a person to see before they agree.
+type Offer struct {
+	App string `json:"app"`
+	// User is empty for the app's shared account.
+	User string `json:"user,omitempty"`
+	// Destinations are where the credential will be sent.
+	Destinations []string `json:"destinations,omitempty"`
+	// Fields are what the person enters.
+	Fields []Field `json:"fields,omitempty"`
+	// SignIn says that they go on to the provider, to grant Scopes.
+	SignIn bool     `json:"sign_in,omitzero"`
+	Scopes []string `json:"scopes,omitempty"`
+}
+
+// A Field is one value that a person enters.
+type Field struct {
+	Label string `json:"label"`
+	// Part is "username" or "password" for basic credentials, and else empty.
+	Part string `json:"part,omitempty"`
+}
+
+// A SignIn is a visit to the provider.
+type SignIn struct {
+	// URL is where to send the browser, and Redirect where it comes back.
+	URL, Redirect string
+	// State comes back in the query. Browser must come back from a cookie, which
+	// proves that the same browser began the visit.
+	State, Browser string
+}
+
+type attempt struct {
+	Browser  string   `json:"browser"`
+	Verifier string   `json:"verifier"`
+	Redirect string   `json:"redirect"`
+	Entered  []string `json:"entered,omitempty"`
+}
+
+// Look returns what a link's token would connect, and changes nothing.
+func (s *Source) Look(ctx context.Context, token string) (Offer, error) {
+	a, _, err := s.findLink(ctx, "id", token)
+	if err != nil {
+		return Offer{}, err
+	}
+	return a.offer(), nil
+}
+
+// Accept takes a person's agreement to a link's offer, with a value for each
+// field. Either the account is then connected, or a sign-in must follow.
+func (s *Source) Accept(ctx context.Context, token string, values []string) (*SignIn, error) {
+	a, l, err := s.findLink(ctx, "id", token)
+	if err != nil {
+		return nil, err
+	}
+	if values, err = a.check(values); err != nil {
+		return nil, err
+	}
+	if !a.signsIn() {
+		return nil, s.redeem(ctx, a, l, &secret{Entered: values})
+	}
+	visit := &SignIn{State: rand.Text(), Browser: rand.Text(), Redirect: s.config.LinkBase() + CallbackPath}
+	l.Attempt = &attempt{Browser: digest(visit.Browser), Verifier: oauth2.GenerateVerifier(), Redirect: visit.Redirect, Entered: values}
+	visit.URL = a.signInURL(visit.State, l.Attempt)
+	return visit, s.config.DB.Tx(ctx, func(tx *store.Tx) error {
+		sealed, err := s.seal(ctx, tx, linksTable, digest(token), l)
+		if err != nil {
+			return err
+		}
+		return changeLink(ctx, tx, "UPDATE credential_links SET state = $1, sealed = $2 WHERE id = $3", digest(visit.State), sealed, digest(token))
+	})
+}
+
+// Finish completes a sign-in with the provider's code, or else its error. After
+// a failure the link can be used again.
+func (s *Source) Finish(ctx context.Context, state, browser, code, providerError string) (Offer, error) {
+	a, l, err := s.findLink(ctx, "state", state)
+	if err != nil {
+		return Offer{}, err
+	}
+	if l.Attempt.Browser != digest(browser) {
+		return Offer{}, sdk.Errorf(sdk.CodePermissionDenied, "this sign-in was begun in another browser, or this one keeps no cookies").
+			WithHint("open your own link, and sign in from there")
+	}
+	leave, err := s.enter()
+	if err != nil {
+		return Offer{}, err
+	}
+	defer leave()
+	// A provider revokes what it granted if a code comes twice.
+	if err := changeLink(ctx, s.config.DB, "UPDATE credential_links SET state = NULL WHERE state = $1", digest(state)); err != nil {
+		return Offer{}, err
+	}
+	if code == "" {
+		return Offer{}, sdk.Errorf(sdk.CodePermissionDenied, "the provider did not grant access (%s)", cmp.Or(errorCode.FindString(providerError), "no code")).
+			WithHint("open the link again to start over")
+	}
+	held, err := s.exchange(a, l.Attempt, code)
+	if err != nil {
+		return Offer{}, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	return a.offer(), s.redeem(ctx, a, l, held)
+}
+
+func (a *account) offer() Offer {
+	offer := Offer{App: a.app.Name, User: a.user, SignIn: a.signsIn()}
+	for _, auth := range entries(a.app, a.user) {
+		offer.Destinations = nil
+		for _, place := range auth.Destinations {
+			if strings.Contains(place, "://") {
+				offer.Destinations = append(offer.Destinations, place)
+			}
+		}
+		switch auth.Type {
+		case workspace.OAuth2:
+			offer.Scopes = auth.Scopes
+		case string(sdk.Basic):
+			offer.Fields = append(offer.Fields, Field{"User name", "username"}, Field{"Password", "password"})
+		case string(sdk.Bearer):
+			offer.Fields = append(offer.Fields, Field{Label: "Token"})
+		default:
+			label := "API key"
+			if name := cmp.Or(auth.Name, auth.Scheme); name != "" {
+				label += " (" + name + ")"
+			}
+			offer.Fields = append(offer.Fields, Field{Label: label})
+		}
+	}
+	return offer
+}
+
+// check returns the values of the account's fields as they are to be stored. A
+// pasted key loses the space around it; a password is taken as it is.
+func (a *account) check(values []string) ([]string, error) {
+	fields := a.offer().Fields
+	if len(values) != len(fields) {
+		labels := make([]string, len(fields))
+		for i, field := range fields {
+			labels[i] = field.Label
+		}
+		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "%s takes %d values, not %d: %s", a.app.Name, len(fields), len(values), strings.Join(labels, ", "))
+	}
+	clean := make([]string, len(values))
+	var problems []sdk.Problem
+	for i, field := range fields {
+		if clean[i] = values[i]; field.Part != "password" {
+			clean[i] = strings.TrimSpace(values[i])
+		}
+		var fault string
+		switch value := clean[i]; {
+		case len(value) > MaxValueBytes:
+			fault = fmt.Sprintf("is over %d bytes", MaxValueBytes)
+		case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
+			fault = "holds a line break or another character that cannot be sent"
+		case value == "" && (field.Part == "" || field.Part == "password" && clean[i-1] == ""):
+			fault = "is empty"
+		case field.Part == "username" && strings.Contains(value, ":"):
+			fault = "cannot hold a colon"
+		default:
+			continue
+		}
+		problems = append(problems, sdk.Problem{Field: field.Label, Message: fault})
+	}
+	return clean, sdk.Invalid(problems...)
+}

@@ -1,0 +1,57 @@
+package credential
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+)
+
+// Logger returns a log that masks every secret that this process knows. It is
+// for what plugins print.
+func (s *Source) Logger(log *slog.Logger) *slog.Logger {
+	return slog.New(maskingHandler{log.Handler(), s})
+}
+
+type maskingHandler struct {
+	slog.Handler
+	source *Source
+}
+
+func (h maskingHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return maskingHandler{h.Handler.WithAttrs(attrs), h.source}
+}
+
+func (h maskingHandler) WithGroup(name string) slog.Handler {
+	return maskingHandler{h.Handler.WithGroup(name), h.source}
+}
+
+func (h maskingHandler) Handle(ctx context.Context, record slog.Record) error {
+	masked := slog.NewRecord(record.Time, record.Level, record.Message, record.PC)
+	for attr := range record.Attrs {
+		if kind := attr.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
+			text := attr.Value.String()
+			attr.Value = slog.StringValue(h.source.foundIn(text).Text(text))
+		}
+		masked.AddAttrs(attr)
+	}
+	return h.Handler.Handle(ctx, masked)
+}
+
+// foundIn returns those of all known secrets that a text holds.
+func (s *Source) foundIn(text string) (found Secrets) {
+	search := func(secrets Secrets) {
+		for _, secret := range secrets {
+			if strings.Contains(text, secret) {
+				found = append(found, secret)
+			}
+		}
+	}
+	search(s.inWorkspace())
+	for _, app := range s.known.apps.Range {
+		search(app.(*configuredSecrets).secrets)
+	}
+	for _, account := range s.known.accounts.Range {
+		search(account.(*storedSecrets).all)
+	}
+	return found.sorted()
+}

@@ -1,0 +1,154 @@
+package credential
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	tokenTimeout = 30 * time.Second
+	// renewEarly keeps a token from expiring on its way to the service.
+	renewEarly = 30 * time.Second
+)
+
+// errInvalidGrant is in the chain of an error that only a new sign-in mends.
+var errInvalidGrant = errors.New("invalid_grant")
+
+// errorCode is what a caller is shown of a provider's error. The rest is free
+// text, which may quote the request.
+var errorCode = regexp.MustCompile(`^[a-z_]{1,40}$`)
+
+func (a *account) oauth(style oauth2.AuthStyle, redirect string) *oauth2.Config {
+	return &oauth2.Config{
+		ClientID: a.grant.ClientID, ClientSecret: a.grant.ClientSecret, Scopes: a.grant.Scopes, RedirectURL: redirect,
+		Endpoint: oauth2.Endpoint{AuthURL: a.grant.AuthURL, TokenURL: a.grant.TokenURL, AuthStyle: style},
+	}
+}
+
+// signInURL is the provider's page for an attempt.
+func (a *account) signInURL(state string, t *attempt) string {
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(t.Verifier)}
+	for name, value := range a.grant.Params {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	return a.oauth(0, t.Redirect).AuthCodeURL(state, options...)
+}
+
+// exchange redeems the code with which an attempt came back.
+func (s *Source) exchange(a *account, t *attempt, code string) (*secret, error) {
+	return s.request(a, &secret{Entered: t.Entered}, func(ctx context.Context, style oauth2.AuthStyle) (*oauth2.Token, error) {
+		return a.oauth(style, t.Redirect).Exchange(ctx, code, oauth2.VerifierOption(t.Verifier))
+	}, code, t.Verifier)
+}
+
+// fetch obtains the next token. Held is nil for an app's first client token.
+func (s *Source) fetch(a *account, held *secret) (*secret, error) {
+	return s.request(a, cmp.Or(held, &secret{}), func(ctx context.Context, style oauth2.AuthStyle) (*oauth2.Token, error) {
+		if a.signsIn() {
+			return a.oauth(style, "").TokenSource(ctx, &oauth2.Token{RefreshToken: held.Refresh}).Token()
+		}
+		config := clientcredentials.Config{
+			ClientID: a.grant.ClientID, ClientSecret: a.grant.ClientSecret, TokenURL: a.grant.TokenURL, Scopes: a.grant.Scopes,
+			AuthStyle: style, EndpointParams: url.Values{},
+		}
+		for name, value := range a.grant.Params {
+			config.EndpointParams.Set(name, value)
+		}
+		return config.Token(ctx)
+	})
+}
+
+// request asks the token endpoint, and returns old's successor. Private are
+// further secrets that the request holds.
+func (s *Source) request(a *account, old *secret,
+	ask func(context.Context, oauth2.AuthStyle) (*oauth2.Token, error), private ...string,
+) (*secret, error) {
+	transport, err := a.app.Transport()
+	if err != nil {
+		return nil, sdk.Errorf(sdk.CodeUnavailable, "no token for %s can be obtained: %v", a.app.Name, err)
+	}
+	defer transport.CloseIdleConnections()
+	// A redirect would take the client's secret wherever it points.
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, client), tokenTimeout)
+	defer cancel()
+
+	// The library would try both ways after any failure, and so send a refresh
+	// token twice. Here the way is found once, and stored.
+	next := *old
+	settled := cmp.Or(a.grant.ClientAuth, old.ClientAuth)
+	if a.grant.ClientSecret == "" {
+		settled = cmp.Or(settled, workspace.ClientInBody)
+	}
+	styles := map[string]oauth2.AuthStyle{workspace.ClientInHeader: oauth2.AuthStyleInHeader, workspace.ClientInBody: oauth2.AuthStyleInParams}
+	next.ClientAuth = cmp.Or(settled, workspace.ClientInHeader)
+	token, err := ask(ctx, styles[next.ClientAuth])
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && settled == "" && !passing(refusal) && !invalidGrant(refusal) {
+		next.ClientAuth = workspace.ClientInBody
+		token, err = ask(ctx, styles[next.ClientAuth])
+	}
+	if err == nil && !httpguts.ValidHeaderFieldValue(token.AccessToken) {
+		err = errors.New("the token holds a control character")
+	}
+	if err != nil {
+		return nil, s.explain(a, err, s.Secrets(a.app, a.user).with(private...))
+	}
+
+	next.Access, next.Refresh, next.Expiry, next.RenewAt = token.AccessToken, token.RefreshToken, token.Expiry, time.Time{}
+	if !token.Expiry.IsZero() {
+		next.RenewAt = token.Expiry.Add(-min(renewEarly, time.Until(token.Expiry)/4))
+	}
+	s.known.note(a, &next)
+	return &next, nil
+}
+
+func passing(refusal *oauth2.RetrieveError) bool {
+	status := refusal.Response.StatusCode
+	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+}
+
+// invalidGrant also knows GitHub's and Slack's words for it.
+func invalidGrant(refusal *oauth2.RetrieveError) bool {
+	code := refusal.ErrorCode
+	return !passing(refusal) && (code == "invalid_grant" || code == "bad_refresh_token" || code == "invalid_refresh_token")
+}
+
+// explain logs a token endpoint's failure, and puts it as callers read it.
+// Neither quotes the reply's body.
+func (s *Source) explain(a *account, err error, secrets Secrets) error {
+	cause, detail := err.Error(), ""
+	hint := "try again; if it lasts, the operator can check apps." + a.app.Name + ".auth.token_url"
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		cause = e.Err.Error()
+	}
+	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
+	if answered {
+		cause, detail = fmt.Sprint("it answered ", refusal.Response.StatusCode), secrets.Text(refusal.ErrorDescription)
+		if errorCode.MatchString(refusal.ErrorCode) {
+			cause += " " + refusal.ErrorCode
+		}
+		if !passing(refusal) {
+			hint = "the operator can check apps." + a.app.Name + ".auth; the gateway's log has the provider's words"
+		}
+	}
+	cause = secrets.Text(cause)
+	s.config.Log.Warn("the token endpoint gave no token", "app", a.app.Name, "user", a.user, "error", cause, "description", fmt.Sprintf("%.500s", detail))
+	failure := sdk.Errorf(sdk.CodeUnavailable, "the token endpoint of %s gave no token: %.300s", a.app.Name, cause).WithHint("%s", hint)
+	if answered && invalidGrant(refusal) {
+		return errors.Join(failure, errInvalidGrant)
+	}
+	return failure
+}

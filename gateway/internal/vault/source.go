@@ -1,0 +1,129 @@
+package vault
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// The variables that hold the passphrase, and the one that a rotation moves to.
+const (
+	KeyVariable    = "PATCHBAY_SECRET_KEY"
+	NewKeyVariable = "PATCHBAY_NEW_SECRET_KEY"
+)
+
+const (
+	keyFile       = "secret.key"
+	minPassphrase = 16
+	keyAdvice     = "any text of 16 characters or more will do, such as the output of: openssl rand -base64 32"
+)
+
+// A Source is where passphrases come from: [KeyVariable] or, if that is unset,
+// the key file. The file has one on each line, the newest first. The older ones
+// open older backups, and a database whose rotation was interrupted.
+type Source struct {
+	// StateDir holds the key file.
+	StateDir string
+	Getenv   func(name string) string
+	// Shared says that other machines use the database, which rules the file out.
+	Shared bool
+}
+
+// File is the path of the key file.
+func (s Source) File() string { return filepath.Join(s.StateDir, keyFile) }
+
+// variable drops the line break that ends a value read from a file.
+func (s Source) variable(name string) string { return strings.TrimSpace(s.Getenv(name)) }
+
+// passphrases returns all that may be the database's.
+func (s Source) passphrases() (found []string, err error) {
+	switch {
+	case s.variable(KeyVariable) != "":
+	case s.Shared:
+		return nil, sdk.Errorf(sdk.CodeUnavailable, "%s is not set; with PostgreSQL, every replica needs the same one to encrypt credentials", KeyVariable).
+			WithHint(keyAdvice)
+	default:
+		if found, err = s.read(); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range []string{KeyVariable, NewKeyVariable} {
+		if value := s.variable(name); len(value) >= minPassphrase {
+			found = append(found, value)
+		} else if value != "" {
+			return nil, sdk.Errorf(sdk.CodeUnavailable, "%s is too short", name).WithHint(keyAdvice)
+		}
+	}
+	return found, nil
+}
+
+// first returns the passphrase for a database that has none.
+func (s Source) first() (string, error) {
+	found, err := s.passphrases()
+	switch {
+	case err != nil:
+		return "", err
+	case len(found) > 0:
+		return found[0], nil
+	}
+	return s.extend()
+}
+
+func (s Source) read() ([]string, error) {
+	text, err := workspace.ReadText(s.File())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the key file: %w", err)
+	}
+	return strings.Fields(text), nil
+}
+
+// extend puts a new passphrase at the top of the key file, which is on disk
+// when it returns. Callers are in a transaction, so they take turns.
+func (s Source) extend() (string, error) {
+	older, err := s.read()
+	if err != nil {
+		return "", err
+	}
+	passphrase := rand.Text() + rand.Text()
+	if err := replace(s.File(), strings.Join(append([]string{passphrase}, older...), "\n")+"\n"); err != nil {
+		return "", fmt.Errorf("write the key file: %w", err)
+	}
+	return passphrase, nil
+}
+
+func replace(path, content string) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), keyFile+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	_, err = temporary.WriteString(content)
+	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temporary.Name(), path); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (s Source) mismatch() error {
+	const lost = "; if that key is lost, `patchbay credential delete --all` drops the stored credentials, and people connect again"
+	if s.variable(KeyVariable) != "" {
+		return sdk.Errorf(sdk.CodeUnavailable, "%s is not the key that this database's credentials are encrypted with", KeyVariable).
+			WithHint("give every replica the same key, which after a rotation is the new one" + lost)
+	}
+	return sdk.Errorf(sdk.CodeUnavailable, "the key that this database's credentials are encrypted with is not in %s", s.File()).
+		WithHint("put back the key file that belongs with the database, or set %s"+lost, KeyVariable)
+}

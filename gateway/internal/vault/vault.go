@@ -1,0 +1,196 @@
+// Package vault encrypts secrets for the database, under a key that is kept
+// outside it.
+//
+// A table that holds secrets has the columns id and sealed. The database also
+// has a salt and a proof, by which a process tells whether its passphrase is the
+// right one. A value is sealed inside the transaction that stores it, and those
+// run one at a time, so all values are always under the same key.
+package vault
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/pbkdf2"
+	"crypto/rand"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+)
+
+const (
+	topic    = "secret_key"
+	saltSize = 16
+	// iterations slows down guessing at a passphrase, and costs a start some 20 ms.
+	iterations    = 100_000
+	followTimeout = 5 * time.Second
+)
+
+// A Vault seals and opens the secrets of one database.
+type Vault struct {
+	db     *store.DB
+	source Source
+	// keys has each *key that the database has had, by salt.
+	keys sync.Map
+}
+
+// Open fails if the source lacks the key that the database's secrets are under.
+// A key file is made only once there is something to seal.
+func Open(ctx context.Context, db *store.DB, source Source) (*Vault, error) {
+	v := &Vault{db: db, source: source}
+	db.Watch(topic, func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), followTimeout)
+		defer cancel()
+		_, _ = v.current(ctx, db) // a use of the key tries again, and reports the fault
+	})
+	if _, err := source.passphrases(); err != nil {
+		return nil, err
+	}
+	k, err := v.current(ctx, db)
+	if err == nil && k == nil && source.Shared {
+		// The first replica settles the key, before a second can start with another.
+		err = db.Tx(ctx, func(tx *store.Tx) error {
+			_, err := v.establish(ctx, tx)
+			return err
+		})
+	}
+	return v, err
+}
+
+// Seal encrypts a value that tx stores in a table's row.
+func (v *Vault) Seal(ctx context.Context, tx *store.Tx, table, id string, plain []byte) ([]byte, error) {
+	k, err := v.establish(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	return k.seal(label(table, id), plain), nil
+}
+
+// Unseal decrypts a value. It fails for one that was sealed for another row.
+func (v *Vault) Unseal(ctx context.Context, table, id string, sealed []byte) ([]byte, error) {
+	k := v.keyOf(sealed)
+	if k == nil {
+		if _, err := v.current(ctx, v.db); err != nil {
+			return nil, err
+		}
+		k = v.keyOf(sealed)
+	}
+	return k.open(label(table, id), sealed)
+}
+
+func label(table, id string) string { return table + "/" + id }
+
+// keyOf returns the key that a value names, or nil.
+func (v *Vault) keyOf(sealed []byte) *key {
+	known, _ := v.keys.Load(string(sealed[:min(saltSize, len(sealed))]))
+	k, _ := known.(*key)
+	return k
+}
+
+// current returns the database's key, or nil if it has none yet.
+func (v *Vault) current(ctx context.Context, q store.Querier) (*key, error) {
+	var salt, proof, handover []byte
+	err := q.QueryRow(ctx, "SELECT salt, proof, handover FROM secret_key").Scan(&salt, &proof, &handover)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("look up the secret key: %w", err)
+	}
+	if k := v.keyOf(salt); k != nil {
+		return k, nil
+	}
+	if material, err := v.keyOf(handover).open("handover", handover); err == nil {
+		return v.keep(newKey(salt, material)), nil
+	}
+	passphrases, err := v.source.passphrases()
+	if err != nil {
+		return nil, err
+	}
+	for _, passphrase := range passphrases {
+		k := derive(passphrase, salt)
+		if _, err := k.open("proof", proof); err == nil {
+			return v.keep(k), nil
+		}
+	}
+	return nil, v.source.mismatch()
+}
+
+// establish returns the database's key, and gives it one if need be.
+func (v *Vault) establish(ctx context.Context, tx *store.Tx) (*key, error) {
+	if k, err := v.current(ctx, tx); k != nil || err != nil {
+		return k, err
+	}
+	passphrase, err := v.source.first()
+	if err != nil {
+		return nil, err
+	}
+	k := generate(passphrase)
+	return k, v.install(ctx, tx, k, nil)
+}
+
+func (v *Vault) install(ctx context.Context, tx *store.Tx, k *key, handover []byte) error {
+	if err := Forget(ctx, v.db, tx); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, "INSERT INTO secret_key (salt, proof, handover) VALUES ($1, $2, $3)",
+		v.keep(k).salt, k.seal("proof", nil), handover)
+	return err
+}
+
+// Forget lets the database take any key. Tx must delete all sealed values too.
+func Forget(ctx context.Context, db *store.DB, tx *store.Tx) error {
+	if _, err := tx.Exec(ctx, "DELETE FROM secret_key"); err != nil {
+		return err
+	}
+	return db.Bump(tx, topic)
+}
+
+func (v *Vault) keep(k *key) *key {
+	v.keys.Store(string(k.salt), k)
+	return k
+}
+
+// A key is AES-256-GCM. Its salt names it, at the start of each value that it seals.
+type key struct {
+	salt, material []byte
+	aead           cipher.AEAD
+}
+
+func generate(passphrase string) *key {
+	salt := make([]byte, saltSize)
+	_, _ = rand.Read(salt)
+	return derive(passphrase, salt)
+}
+
+// derive and newKey can fail only on sizes, which are fixed.
+func derive(passphrase string, salt []byte) *key {
+	material, _ := pbkdf2.Key(sha256.New, passphrase, salt, iterations, 32)
+	return newKey(salt, material)
+}
+
+func newKey(salt, material []byte) *key {
+	block, _ := aes.NewCipher(material)
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return &key{salt, material, aead}
+}
+
+func (k *key) seal(label string, plain []byte) []byte {
+	return k.aead.Seal(slices.Clone(k.salt), nil, plain, []byte(label))
+}
+
+// open may be called on a nil key.
+func (k *key) open(label string, sealed []byte) ([]byte, error) {
+	if k != nil && len(sealed) >= saltSize {
+		if plain, err := k.aead.Open(nil, nil, sealed[saltSize:], []byte(label)); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, fmt.Errorf("the stored secret %s is damaged", label)
+}
