@@ -3,11 +3,74 @@ package gateway
 import (
 	"context"
 	"net/http"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 )
 
 // workflows are their definitions and their runs.
-type workflows struct{}
+type workflows struct {
+	runs *run.Service
+}
 
-func (g *Gateway) openWorkflows(context.Context) error { return nil }
+func (g *Gateway) openWorkflows(context.Context) error {
+	runs := run.Open(run.Config{
+		DB: g.db, Invoker: g.invoker, Models: &model.Models{Settings: g.workspace.Load}, CallerNow: g.callerNow, Actor: g.actor,
+		Link:     func(id string) string { return g.linkBase() + "/console/runs/" + id },
+		Settings: g.workspace.Load, Log: g.config.Log,
+	})
+	g.onClose(runs.Close)
+	g.workflows.runs, g.invoker.Holder, g.services.Runs = runs, runs, runs
+	return nil
+}
 
-func (g *Gateway) controlWorkflows(*http.ServeMux) {}
+func (g *Gateway) controlWorkflows(mux *http.ServeMux) {
+	control.StartRun.Handle(mux, g.startForOperator)
+	control.ChangeRun.Handle(mux, g.changeForOperator)
+	control.GetRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*run.Run, error) {
+		return g.workflows.runs.Get(ctx, access.Admin(), in.ID, in.View)
+	})
+	control.ListRuns.Handle(mux, func(ctx context.Context, filter run.Filter) ([]*run.Run, error) {
+		return g.workflows.runs.List(ctx, access.Admin(), filter)
+	})
+}
+
+func (g *Gateway) startForOperator(ctx context.Context, in control.StartRunRequest) (*run.Run, error) {
+	actor, err := g.actor(access.Admin(), in.Agent)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := g.services.Definitions.Get(actor, in.WorkflowID)
+	if err != nil {
+		return nil, err
+	}
+	runs := g.workflows.runs
+	if in.DryRun {
+		return runs.DryRun(ctx, actor, saved.Value, in.Inputs, in.Steps)
+	}
+	id, err := runs.Start(ctx, actor, saved.Value, in.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	return runs.Get(ctx, actor.Caller, id, run.View{})
+}
+
+func (g *Gateway) changeForOperator(ctx context.Context, in control.ChangeRunRequest) (_ *run.Run, err error) {
+	runs, operator := g.workflows.runs, access.Admin()
+	switch {
+	case in.Decision != nil:
+		err = runs.Decide(ctx, operator, in.ID, *in.Decision)
+	case in.Settlement != nil:
+		err = runs.Settle(ctx, operator, in.ID, *in.Settlement)
+	case in.Cancel:
+		err = runs.Cancel(ctx, operator, in.ID)
+	case in.Retry:
+		err = runs.Retry(ctx, operator, in.ID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return runs.Get(ctx, operator, in.ID, run.View{})
+}

@@ -23,6 +23,9 @@ type Step struct {
 	// Writing is called when nothing is left but to send a write, which an error
 	// prevents. It returns the write's idempotency key. Keyed is [sdk.Action.Keyed].
 	Writing func(ctx context.Context, keyed bool) (key string, err error)
+	// Refused is set by the call if the app turned its credential down, and so
+	// changed nothing.
+	Refused bool
 }
 
 // authorize stops a call that policy holds for a person.
@@ -44,12 +47,17 @@ func (c *call) authorize(ctx context.Context) error {
 	return held.WithHint("give the link to a person; the call runs once when they approve, and get_workflow_run then has its result")
 }
 
-// Connected reports whether a user has the credential that an app needs.
-func (i *Invoker) Connected(ctx context.Context, app, user string) bool {
+// Connected returns nil if a user has the credential that an app needs. If they
+// have yet to connect, the error has a link that is for them alone.
+func (i *Invoker) Connected(ctx context.Context, name, user string) error {
 	snapshot, err := i.Catalog.Snapshot(ctx)
-	if err != nil || snapshot.App(app) == nil {
-		return false
+	if err != nil {
+		return err
 	}
-	_, err = i.Credentials.For(ctx, snapshot.App(app).Settings, user)
-	return err == nil
+	app := snapshot.App(name)
+	if app == nil {
+		return sdk.Errorf(sdk.CodeNotFound, "there is no app %.100q", name)
+	}
+	_, err = i.Credentials.For(ctx, app.Settings, user)
+	return err
 }

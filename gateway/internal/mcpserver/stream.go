@@ -29,7 +29,8 @@ const maxPending = 512
 // When the server closes it writes an empty line, which asks the client to stop
 // sending and to connect again.
 func (s *Server) ServeStream(ctx context.Context, conn io.ReadWriter, mode Mode, actor func() (*access.Actor, error)) error {
-	session := server.NewInProcessSession(rand.Text(), nil)
+	st := &stream{Server: s, mode: mode, actor: actor, responses: make(chan response)}
+	session := server.NewInProcessSessionWithHandlers(rand.Text(), nil, st, nil)
 	if err := s.core.RegisterSession(ctx, session); err != nil {
 		return err
 	}
@@ -37,13 +38,13 @@ func (s *Server) ServeStream(ctx context.Context, conn io.ReadWriter, mode Mode,
 	ctx, hangUp := context.WithCancel(s.core.WithContext(ctx, session))
 	defer hangUp()
 
-	st := &stream{Server: s, mode: mode, actor: actor, responses: make(chan response)}
 	var writer sync.WaitGroup
 	writer.Go(func() { st.write(conn, session.ClientNotifications(), hangUp) })
 	defer writer.Wait()
 	defer close(st.responses)
 
 	listening, stopListening := context.WithCancel(ctx)
+	st.inputEnded = listening.Done()
 	var requests sync.WaitGroup
 	defer requests.Wait()
 	defer stopListening()
@@ -55,7 +56,7 @@ func (s *Server) ServeStream(ctx context.Context, conn io.ReadWriter, mode Mode,
 		switch {
 		case !whole:
 			st.responses <- response{encoded: FailureResponse(line, tooLarge(limit))}
-		case len(line) == 0:
+		case len(line) == 0, st.takeReply(line):
 		case !gjson.GetBytes(line, "id").Exists() || methodOf(line) == mcp.MethodInitialize:
 			st.handle(ctx, line) // in order: what follows depends on these
 		case methodOf(line) == mcp.MethodSubscriptionsListen:
@@ -96,6 +97,9 @@ type stream struct {
 	mode      Mode
 	actor     func() (*access.Actor, error)
 	responses chan response
+	// questions are those that wait for the client's reply: a channel for each id.
+	questions  sync.Map
+	inputEnded <-chan struct{}
 }
 
 type response struct {
@@ -112,7 +116,7 @@ func (st *stream) handle(ctx context.Context, line []byte) {
 		return
 	}
 	exchangeCtx, x := st.begin(ctx, actor, st.mode)
-	message := st.core.HandleMessage(exchangeCtx, line)
+	message := st.core.HandleMessage(exchangeCtx, st.lift(x, line))
 	if message == nil || ctx.Err() != nil {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
+	objects "github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -46,6 +48,8 @@ type toolCall struct {
 	name      string
 	arguments sdk.JSON
 	meta      *mcp.Meta
+	// reply is set if the tool has asked the client's user a question.
+	reply *userReply
 }
 
 // An answer is a tool's result.
@@ -58,6 +62,8 @@ type answer struct {
 	media      []sdk.Media
 	structured sdk.JSON
 	meta       sdk.JSON
+	// question, if set, is asked of the client's user instead.
+	question *mcp.CallToolResult
 }
 
 // define makes a tool whose arguments are the fields of In. Advertise, if not
@@ -123,6 +129,7 @@ func schemaFor[In any]() *jsonschema.Schema {
 		reflect.TypeFor[object]():          {Type: "object"},
 		reflect.TypeFor[format]():          enum(rawFormat, markdownFormat),
 		reflect.TypeFor[discovery.Level](): enum(discovery.Summary, discovery.Full),
+		reflect.TypeFor[objects.Status]():  enum(objects.Active, objects.Disabled),
 		reflect.TypeFor[sdk.ActionType]():  enum(sdk.ActionTypes()...),
 	}})
 	if err != nil {
@@ -183,13 +190,18 @@ func ErrorBody(err error) []byte {
 // model reads; an error of the protocol would reach only the client's code.
 func handler(run runner) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		c := &toolCall{exchangeOf(ctx), request.Params.Name, sdk.JSON(request.Params.RawArguments), request.Params.Meta}
-		if len(c.arguments) == 0 || c.arguments.Kind() == 'n' {
+		c := &toolCall{exchangeOf(ctx), request.Params.Name, sdk.JSON(request.Params.RawArguments), request.Params.Meta, replyOf(request)}
+		if c.lifted != nil {
+			c.arguments = c.lifted
+		} else if len(c.arguments) == 0 || c.arguments.Kind() == 'n' {
 			c.arguments = sdk.JSON("{}")
 		}
 		a, err := run(withClientTrace(ctx, request), c)
 		if err != nil {
 			a = &answer{text: ErrorBody(err), failed: true}
+		}
+		if a.question != nil {
+			return a.question, nil
 		}
 		return c.result(a), nil
 	}
@@ -219,6 +231,11 @@ func (x *exchange) result(a *answer) *mcp.CallToolResult {
 		result.Content = append(result.Content, mcp.NewTextContent(a.note))
 	}
 	for i, media := range a.media {
+		// An MCP server's further text blocks travel as media without a name.
+		if media.Name == "" && (media.MIMEType == "text/plain" || media.MIMEType == jsonType) && utf8.Valid(media.Data) {
+			result.Content = append(result.Content, mcp.NewTextContent(x.holdText(media.Data)))
+			continue
+		}
 		data := x.hold(func(out []byte) []byte { return base64.StdEncoding.AppendEncode(out, media.Data) })
 		switch kind, _, _ := strings.Cut(media.MIMEType, "/"); kind {
 		case "image":

@@ -1,0 +1,128 @@
+package mcpserver
+
+import (
+	"context"
+	"crypto/rand"
+	stdjson "encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// decisionField names both the question and the one field of its form.
+const decisionField = "decision"
+
+// canElicit reports whether the client has said that it can show a form. The
+// library would ask one that has not.
+func canElicit(ctx context.Context) bool {
+	var declared *mcp.ElicitationCapability
+	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.Modern {
+		if info.ClientCapabilities != nil {
+			declared = info.ClientCapabilities.Elicitation
+		}
+	} else if session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); ok {
+		declared = session.GetClientCapabilities().Elicitation
+	}
+	return declared != nil && (declared.Form != nil || declared.URL == nil)
+}
+
+// askUser returns the question that puts an approval to the client's user, or nil
+// if none waits. The tool is then called again, with the reply.
+func (s *Server) askUser(ctx context.Context, caller access.Caller, id string, proposed run.Decision) (*answer, error) {
+	r, err := s.Runs.Get(ctx, caller, id, run.View{})
+	if err != nil || r.Approval == nil {
+		return nil, err
+	}
+	waiting := append([]run.Approval{*r.Approval}, r.MoreApprovals...)
+	i := slices.IndexFunc(waiting, func(a run.Approval) bool { return proposed.StepID == "" || a.StepID == proposed.StepID })
+	if i < 0 {
+		return nil, nil
+	}
+	a := waiting[i]
+	details := sdk.JSON(mustEncode(struct {
+		Preview  sdk.JSON      `json:"preview,omitzero"`
+		Requests []run.Request `json:"requests,omitempty"`
+		Edits    sdk.JSON      `json:"edits_by_the_assistant,omitzero"`
+	}{a.Preview, a.Requests, proposed.Edits}))
+	_ = details.Indent(jsontext.WithIndent("  "))
+	// The state needs no signature: a client that would forge it could as well
+	// forge the user's reply, and the operator trusts it not to.
+	return &answer{question: server.NewInputRequestBuilder(a.StepID).Elicit(decisionField, mcp.ElicitationParams{
+		Message: fmt.Sprintf("%s\n\n%s", a.Message, details),
+		RequestedSchema: &jsonschema.Schema{
+			Type: "object", Required: []string{decisionField}, Properties: map[string]*jsonschema.Schema{decisionField: enum(approve, reject)},
+		},
+	}).ToolResult()}, nil
+}
+
+// A userReply is the reply to the question of [Server.askUser]. It travels beside
+// the tool's arguments, where the model cannot write.
+type userReply struct {
+	*mcp.ElicitationResult
+	stepID string
+}
+
+func replyOf(request mcp.CallToolRequest) *userReply {
+	if result := server.ElicitationResponse(request.Params.InputResponses, decisionField); result != nil {
+		return &userReply{result, request.Params.RequestState}
+	}
+	return nil
+}
+
+// choice is the user's decision, or empty if they made none.
+func (r *userReply) choice() string {
+	form, _ := r.Content.(map[string]any)
+	if choice, _ := form[decisionField].(string); r.Action == mcp.ElicitationResponseActionAccept && (choice == approve || choice == reject) {
+		return choice
+	}
+	return ""
+}
+
+// Elicit implements [server.ElicitationHandler], for protocols before 2026-07-28,
+// in which the server sends a request of its own.
+func (st *stream) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	// The id must differ from all of the client's own, which the relay tracks.
+	id, reply := rand.Text(), make(chan gjson.Result, 1)
+	encoded, err := stdjson.Marshal(mcp.JSONRPCRequest{
+		JSONRPC: mcp.JSONRPC_VERSION, ID: mcp.NewRequestId(id), Request: request.Request, Params: request.Params,
+	})
+	if err != nil {
+		return nil, err
+	}
+	st.questions.Store(id, reply)
+	defer st.questions.Delete(id)
+	st.responses <- response{encoded: encoded}
+
+	result := &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}}
+	select {
+	case r := <-reply:
+		if r.IsObject() {
+			err = stdjson.Unmarshal([]byte(r.Raw), result)
+		}
+	case <-st.inputEnded:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	return result, err
+}
+
+// takeReply reports whether a message is the reply to a question, and delivers it if so.
+func (st *stream) takeReply(message []byte) bool {
+	if methodOf(message) != "" {
+		return false
+	}
+	reply, ok := st.questions.LoadAndDelete(gjson.GetBytes(message, "id").Str)
+	if ok {
+		reply.(chan gjson.Result) <- gjson.GetBytes(message, "result")
+	}
+	return ok
+}
