@@ -4,7 +4,10 @@
 package yamlfile
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"reflect"
 	"regexp"
@@ -49,9 +52,16 @@ type Expander func(path []string, line int, text string) (string, bool)
 // accepted for a list. Name is used in faults, and expand may be nil.
 func Decode(name string, data []byte, into any, expand Expander) *File {
 	f := &File{name: name, expand: expand, lines: map[string]int{}}
-	var root yaml.Node
-	if err := yaml.Unmarshal(data, &root); err != nil {
-		f.syntaxFault(err)
+	var root, next yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	for _, node := range []*yaml.Node{&root, &next} {
+		if err := documents.Decode(node); err != nil && !errors.Is(err, io.EOF) {
+			f.syntaxFault(err)
+			return f
+		}
+	}
+	if len(next.Content) > 0 && next.Content[0].ShortTag() != "!!null" {
+		f.faults = Faults{{File: name, Line: next.Content[0].Line, Message: `a second document starts here; remove the "---" above it`}}
 		return f
 	}
 	// Decoding it whole has the library refuse repeated keys and alias bombs.
