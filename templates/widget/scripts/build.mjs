@@ -1,0 +1,35 @@
+// Writes dist/. The same sources and lock file always give the same bytes.
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { build } from "rolldown";
+
+const maxBytes = 1_000_000;
+
+async function bundle(input) {
+  const { output } = await build({
+    input,
+    write: false,
+    platform: "browser",
+    transform: { target: "es2022", define: { "process.env.NODE_ENV": '"production"' } },
+    onLog: (level, log, report) => log.code === "MODULE_LEVEL_DIRECTIVE" || report(level, log),
+    output: { format: "iife", minify: true, codeSplitting: false },
+  });
+  return output[0].code;
+}
+
+const run = (command, args, input) => execFileSync(command, args, { input, encoding: "utf8" });
+
+writeFileSync("dist/catalog.json", run(process.execPath, ["-"], await bundle("scripts/export.ts")));
+writeFileSync("dist/host.js", await bundle("src/embed.ts"));
+
+const style = run("tailwindcss", ["--input", "src/style.css", "--minify", "--silent"]);
+// Either sequence would change where the HTML parser ends the script.
+const script = (await bundle("src/main.tsx")).replace(/<(?=\/script|!--)/gi, "\\x3C");
+const page = readFileSync("src/index.html", "utf8")
+  .replace("<style></style>", () => `<style>${style}</style>`)
+  .replace("<script></script>", () => `<script>${script}</script>`);
+
+const bytes = Buffer.byteLength(page);
+if (bytes > maxBytes) throw new Error(`the widget has ${bytes} bytes, and the limit is ${maxBytes}`);
+writeFileSync("dist/widget.html", page);
+console.log(`dist/widget.html: ${bytes} bytes`);
