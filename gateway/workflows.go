@@ -15,7 +15,10 @@ type workflows struct {
 	runs *run.Service
 }
 
-func (g *Gateway) openWorkflows(context.Context) error {
+func (g *Gateway) openWorkflows(ctx context.Context) error {
+	if err := g.openDefinitions(ctx); err != nil {
+		return err
+	}
 	runs := run.Open(run.Config{
 		DB: g.db, Invoker: g.invoker, Models: &model.Models{Settings: g.workspace.Load}, CallerNow: g.callerNow, Actor: g.actor,
 		Link:     func(id string) string { return g.linkBase() + "/console/runs/" + id },
@@ -27,6 +30,7 @@ func (g *Gateway) openWorkflows(context.Context) error {
 }
 
 func (g *Gateway) controlWorkflows(mux *http.ServeMux) {
+	g.controlDefinitions(mux)
 	control.StartRun.Handle(mux, g.startForOperator)
 	control.ChangeRun.Handle(mux, g.changeForOperator)
 	control.GetRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*run.Run, error) {

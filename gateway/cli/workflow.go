@@ -18,6 +18,7 @@ import (
 
 func (p *program) workflowCommands() []*cobra.Command {
 	cmd := &cobra.Command{Use: "workflow", Short: "Check and run workflows, and decide approvals"}
+	cmd.AddCommand(p.definitionCommands()...)
 	cmd.AddCommand(p.runCommand(), p.runsCommand(), p.runStatusCommand(), p.decideCommand(true), p.decideCommand(false), p.settleCommand(),
 		p.changeRunCommand("cancel RUN", "Cancel a run or a held call", &control.ChangeRunRequest{Cancel: true}),
 		p.changeRunCommand("retry RUN", "Go on with a failed run from the step that failed", &control.ChangeRunRequest{Retry: true}))

@@ -174,10 +174,10 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 	request := c.request("run_workflow")
 	request.Intent = l.intent()
 	request.Step = &invoke.Step{Approved: j.step.Verdict != nil, Writing: func(ctx context.Context, hasKey bool) (string, error) {
-		if !wrote && !detach() || repeat && !hasKey {
+		if !detach() || repeat && !hasKey {
 			return "", errInterrupted
 		}
-		if !wrote && !repeat {
+		if !repeat {
 			if err := l.intend(ctx, j.step, hasKey); err != nil {
 				return "", err
 			}
@@ -190,6 +190,9 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 		reply = l.config.Invoker.Run(sending, actor, request)
 	}
 
+	if wrote && !repeat && request.Step.Refused && forgetWrite(context.WithoutCancel(ctx), l.config.DB, l.record.ID, j.step.ID) == nil {
+		wrote = false
+	}
 	r := l.resultOf(j, reply)
 	switch {
 	case reply.Err == nil:
@@ -226,8 +229,12 @@ func (l *leg) resultOf(j *job, reply *invoke.Reply) *result {
 		quoted, _ := shape.Preview(reply.Content, quotedBytes)
 		failure.Message += ": " + string(quoted)
 	}
-	if failure.Code == sdk.CodeOutcomeUnknown {
+	switch failure.Code {
+	case sdk.CodeOutcomeUnknown:
 		failure.Hint = settleHint
+	case sdk.CodeAuthRequired:
+		failure.Link = "" // it is the starter's alone, and expires; see [Service.Get]
+	default:
 	}
 	return j.result(output, &failure)
 }

@@ -24,6 +24,8 @@ const (
 	legVersion = "1"
 	// closeTimeout is how long a closing process waits for writes in flight.
 	closeTimeout = 30 * time.Second
+	// keepBroken leaves a leg that broke down for a sweep to find.
+	keepBroken = time.Minute
 
 	heartbeatInterval = time.Second
 	// deadAfter is the silence after which a replica's runs are adopted.
@@ -296,22 +298,26 @@ func (e *engine) tidy() error {
 		return nil
 	}
 	return e.with(func(c dbos.Context) error {
-		const batch = 500
-		for {
-			ended, err := dbos.ListWorkflows(c, dbos.WithFilterStatus(dbos.WorkflowStatusSuccess, dbos.WorkflowStatusError),
-				dbos.WithFilterLimit(batch), dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))
-			if err != nil || len(ended) == 0 {
-				return err
-			}
-			names := make([]string, len(ended))
-			for i, w := range ended {
-				names[i] = w.ID
-			}
-			if err := dbos.DeleteWorkflows(c, names); err != nil || len(ended) < batch {
-				return err
-			}
-		}
+		return errors.Join(deleteLegs(c, dbos.WorkflowStatusSuccess, 0), deleteLegs(c, dbos.WorkflowStatusError, keepBroken))
 	})
+}
+
+func deleteLegs(c dbos.Context, status dbos.WorkflowStatusType, age time.Duration) error {
+	const batch = 500
+	for {
+		ended, err := dbos.ListWorkflows(c, dbos.WithFilterStatus(status), dbos.WithFilterCompletedBefore(time.Now().Add(-age)),
+			dbos.WithFilterLimit(batch), dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))
+		if err != nil || len(ended) == 0 {
+			return err
+		}
+		names := make([]string, len(ended))
+		for i, w := range ended {
+			names[i] = w.ID
+		}
+		if err := dbos.DeleteWorkflows(c, names); err != nil || len(ended) < batch {
+			return err
+		}
+	}
 }
 
 // debugOnly keeps DBOS's routine messages out of the operator's log.

@@ -116,7 +116,7 @@ func (s *Service) wakeConnected(ctx context.Context) error {
 	needs, err := store.All(ctx, s.config.DB, func(n *need) []any { return []any{&n.app, &n.user} },
 		`SELECT DISTINCT needs_app, user_name FROM runs WHERE needs_app IS NOT NULL`)
 	for _, n := range needs {
-		if !s.config.Invoker.Connected(ctx, n.app, n.user) {
+		if s.config.Invoker.Connected(ctx, n.app, n.user) != nil {
 			continue
 		}
 		err = errors.Join(err, s.updateEach(ctx, func(r *record) {

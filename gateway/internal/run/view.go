@@ -30,7 +30,8 @@ type View struct {
 	Steps    bool `json:"steps,omitzero"`
 }
 
-// Get returns a run.
+// Get returns a run. If it waits for a credential, only its starter and admins
+// get the link with which to connect.
 func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view View) (*Run, error) {
 	waiting, cancel := context.WithTimeout(ctx, view.Wait)
 	defer cancel()
@@ -58,6 +59,11 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view
 	}
 
 	run := s.show(r)
+	if r.NeedsApp != "" && r.ownedBy(caller) {
+		if missing := s.config.Invoker.Connected(ctx, r.NeedsApp, r.Starter.User); missing != nil {
+			run.Error = sdk.AsError(missing, sdk.CodeUnavailable)
+		}
+	}
 	if r.Status == Succeeded {
 		err = s.config.DB.QueryRow(ctx, `SELECT result FROM run_data WHERE run_id = $1`, id).Scan(packed{&run.Result})
 	}
