@@ -44,13 +44,13 @@ type secret struct {
 }
 
 // fresh reports whether the token is not yet due to be renewed.
-func (s *secret) fresh() bool { return s.lasts(s.RenewAt) }
+func (s *secret) fresh() bool { return s != nil && s.lasts(s.RenewAt) }
 
 // alive reports whether the token has not yet expired.
-func (s *secret) alive() bool { return s.lasts(s.Expiry) }
+func (s *secret) alive() bool { return s != nil && s.lasts(s.Expiry) }
 
 func (s *secret) lasts(until time.Time) bool {
-	return s != nil && s.Access != "" && (until.IsZero() || time.Now().Before(until))
+	return s.Access != "" && (until.IsZero() || time.Now().Before(until))
 }
 
 // PerUser reports whether each user connects an account of their own to the app.
