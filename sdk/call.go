@@ -59,6 +59,7 @@ type Result struct {
 	// and Body is the service's account of why.
 	Status int
 	// Body is JSON, or else UTF-8 text, which the caller receives as a string.
+	// It is not copied, so it must not change once it has been returned.
 	Body []byte
 	// Headers are those worth showing the caller, such as paging links and rate
 	// limits, with lower-case names.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -36,13 +37,22 @@ func resultFrame(result *Result) (*wire.Frame, error) {
 	return wire.FromResult[Media](r), nil
 }
 
+// scratch holds bodies while they are compacted. Most turn out to be compact
+// already, and then need no memory of their own.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
 func bodyJSON(body []byte) []byte {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if len(body) == 0 {
 		return []byte("null")
 	}
-	if compact, err := jsontext.AppendFormat(nil, body, wire.Lenient()); err == nil {
-		return compact
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	if compact, err := jsontext.AppendFormat((*buffer)[:0], body, wire.Lenient()); err == nil {
+		if *buffer = compact; bytes.Equal(compact, body) {
+			return body
+		}
+		return bytes.Clone(compact)
 	}
 	// The only error is invalid UTF-8, which has been replaced.
 	text, _ := jsontext.AppendQuote(make([]byte, 0, len(body)+2), body)

@@ -39,32 +39,38 @@ type Stored struct {
 	Hint       string   `json:"hint,omitempty"`
 }
 
-// AppendJSON appends the reply in the form that callers read. The content is
-// copied as it is: scanning it again would be most of a large call's cost.
+// AppendJSON appends the reply in the form that callers read.
 func (r *Reply) AppendJSON(out []byte) []byte {
+	head, content, tail := r.Parts()
+	return append(append(append(out, head...), content...), tail...)
+}
+
+// Parts returns that form in three parts. The content is neither copied nor
+// scanned again, which would be most of a large call's cost.
+func (r *Reply) Parts() (head, content, tail []byte) {
 	if r.Status == 0 {
-		return append(appendField(out, `{"error":`, r.Err), '}')
+		return append(appendField(nil, `{"error":`, r.Err), '}'), nil, nil
 	}
-	out = strconv.AppendInt(append(out, `{"status_code":`...), int64(r.Status), 10)
+	head = strconv.AppendInt(append(make([]byte, 0, 48), `{"status_code":`...), int64(r.Status), 10)
 	switch {
 	case r.Stored != nil:
 		fields := appendField(nil, "", r.Stored)
-		out = append(append(out, ','), fields[1:len(fields)-1]...)
+		head = append(append(head, ','), fields[1:len(fields)-1]...)
 	case r.Markdown != "":
-		out = appendField(out, `,"response_content":`, r.Markdown)
+		head = appendField(head, `,"response_content":`, r.Markdown)
 	default:
-		out = append(append(out, `,"response_content":`...), r.Content...)
+		head, content = append(head, `,"response_content":`...), r.Content
 	}
 	if len(r.Headers) > 0 {
-		out = appendField(out, `,"headers":`, r.Headers)
+		tail = appendField(tail, `,"headers":`, r.Headers)
 	}
 	if r.ProjectionErr != nil {
-		out = appendField(out, `,"projection_error":`, r.ProjectionErr)
+		tail = appendField(tail, `,"projection_error":`, r.ProjectionErr)
 	}
 	if r.Err != nil {
-		out = appendField(out, `,"error":`, r.Err)
+		tail = appendField(tail, `,"error":`, r.Err)
 	}
-	return append(out, '}')
+	return head, content, append(tail, '}')
 }
 
 // size is about how many bytes the reply's content takes.

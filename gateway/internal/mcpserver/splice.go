@@ -2,7 +2,9 @@ package mcpserver
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -23,13 +25,51 @@ func (s *splicer) hold(write func(out []byte) []byte) string {
 	return s.marker + strconv.Itoa(len(s.held)-1)
 }
 
-func (s *splicer) holdText(text []byte) string {
+// holdText returns the stand-in for a text, which may come in parts.
+func (s *splicer) holdText(parts ...[]byte) string {
 	return s.hold(func(out []byte) []byte {
-		// Invalid UTF-8 is replaced, which is all that the error would report.
-		// The opening quote is written over the one that is already there.
-		out, _ = jsontext.AppendQuote(out[:len(out)-1], text)
-		return out[:len(out)-1]
+		for _, part := range parts {
+			out = appendEscaped(out, part)
+		}
+		return out
 	})
+}
+
+// The classes of bytes in a JSON string.
+const (
+	needsBackslash = 1
+	isControl      = 2
+)
+
+var byteClass = func() (class [256]uint8) {
+	for c := range byte(' ') {
+		class[c] = isControl
+	}
+	class['"'], class['\\'] = needsBackslash, needsBackslash
+	return class
+}()
+
+// appendEscaped appends text to the JSON string that out has opened.
+//
+// Most texts are compact JSON, in which a quote comes every few bytes at places
+// that the processor cannot predict. Copying them without a branch takes well
+// under half the library's time; it is left the texts with control characters.
+func appendEscaped(out, text []byte) []byte {
+	out = slices.Grow(out, len(text)+bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`)))
+	room, n, seen := out[len(out):cap(out)], 0, uint8(0)
+	for _, c := range text {
+		class := byteClass[c]
+		room[n] = '\\'
+		n += int(class & needsBackslash)
+		room[n] = c
+		n, seen = n+1, seen|class
+	}
+	if seen&isControl == 0 && utf8.Valid(text) {
+		return out[:len(out)+n]
+	}
+	// Invalid UTF-8 is replaced, which is all that the error would report.
+	quoted, _ := jsontext.AppendQuote(nil, text)
+	return append(out, quoted[1:len(quoted)-1]...)
 }
 
 // splice appends an encoded message, with the held strings in their places.

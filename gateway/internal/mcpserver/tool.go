@@ -55,8 +55,10 @@ type toolCall struct {
 // An answer is a tool's result.
 type answer struct {
 	// text is the first block: JSON, unless the tool promises something else.
-	text   []byte
-	failed bool
+	text []byte
+	// content and tail continue the text, and spare a large result a copy.
+	content, tail []byte
+	failed        bool
 	// note is a second block of text.
 	note       string
 	media      []sdk.Media
@@ -224,7 +226,7 @@ func withClientTrace(ctx context.Context, request mcp.CallToolRequest) context.C
 
 func (x *exchange) result(a *answer) *mcp.CallToolResult {
 	result := &mcp.CallToolResult{
-		Content: []mcp.Content{mcp.NewTextContent(x.holdText(a.text))},
+		Content: []mcp.Content{mcp.NewTextContent(x.holdText(a.text, a.content, a.tail))},
 		IsError: a.failed, RawStructuredContent: []byte(a.structured), Result: mcp.Result{Meta: metaOf(a.meta)},
 	}
 	if a.note != "" {

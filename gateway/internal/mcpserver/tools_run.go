@@ -87,8 +87,7 @@ func (s *Server) runAction(readOnly bool) func(context.Context, *toolCall, runAr
 func answerOf(reply *invoke.Reply) *answer {
 	a := &answer{failed: reply.Err != nil, media: reply.Media}
 	if reply.Markdown == "" {
-		const envelopeBytes = 128
-		a.text = reply.AppendJSON(make([]byte, 0, len(reply.Content)+envelopeBytes))
+		a.text, a.content, a.tail = reply.Parts()
 		return a
 	}
 	a.text = []byte(reply.Markdown)
