@@ -2,24 +2,81 @@ package gateway
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
+	"sync"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent/roster"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/knowledge"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/skill"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// objects are the agents, contexts and skills.
-type objects struct{}
+// Kinds lists every kind of object. Export, import and check cover what is here.
+func Kinds(w *workspace.Workspace) []object.AnyKind {
+	return []object.AnyKind{
+		AgentKind(w.AppNames),
+		knowledge.TypeKind(),
+		knowledge.Kind(),
+		skill.Kind(),
+		workflow.Kind(),
+	}
+}
 
-func (g *Gateway) openObjects(context.Context) error { return nil }
+// AgentKind describes the agents of a workspace that has the given apps.
+func AgentKind(apps func() []string) *object.Kind[agent.Agent] {
+	return roster.Kind(roster.Known{Tools: sync.OnceValue(mcpserver.ToolNames), Apps: apps})
+}
 
-func (g *Gateway) controlObjects(*http.ServeMux) {}
+// ObjectFaults returns the faults in a workspace's object files. It needs no
+// gateway; db says which context types there are.
+func ObjectFaults(ctx context.Context, w *workspace.Workspace, db *store.DB) ([]sdk.Finding, error) {
+	return object.NewLibrary(db, w.Dir, slog.New(slog.DiscardHandler), nil).Faults(ctx, Kinds(w))
+}
+
+// objects are the agents, and the library from which every kind's store is opened.
+type objects struct {
+	library *object.Library
+	agents  roster.Roster
+}
+
+func (g *Gateway) openObjects(ctx context.Context) (err error) {
+	spawn := func(job func(context.Context)) { g.background.Go(func() { job(ctx) }) }
+	library := object.NewLibrary(g.db, g.workspace.Load().Dir, g.config.Log, spawn)
+	g.objects.library = library
+	if g.objects.agents.Store, err = object.Open(ctx, library, AgentKind(func() []string { return g.workspace.Load().AppNames() })); err != nil {
+		return err
+	}
+	if g.services.Skills.Skills, err = object.Open(ctx, library, skill.Kind()); err != nil {
+		return err
+	}
+	if g.services.Knowledge, err = knowledge.Open(ctx, library, g.search); err != nil {
+		return err
+	}
+	g.directory.Contexts = g.services.Knowledge.OfApp
+	spawn(g.services.Knowledge.KeepIndexed)
+	return nil
+}
+
+// announceAgents has clients told when an agent changes, since its tools may have.
+func (g *Gateway) announceAgents(context.Context) error {
+	g.objects.agents.OnChange(func(string, *object.Object[agent.Agent]) { g.mcp.ToolsChanged() })
+	return nil
+}
+
+func (g *Gateway) controlObjects(mux *http.ServeMux) {
+	control.Sync.Handle(mux, func(ctx context.Context, none struct{}) (struct{}, error) { return none, g.db.Sync(ctx) })
+}
 
 // actor returns a caller as it works through the named agent.
 func (g *Gateway) actor(caller access.Caller, name string) (*access.Actor, error) {
-	if name != agent.DefaultName || !caller.MayUse(name) {
-		return nil, sdk.Errorf(sdk.CodeNotFound, "there is no agent %.100q", name)
-	}
-	return &access.Actor{Caller: caller, Agent: &agent.Agent{Name: name}}, nil
+	return g.objects.agents.Actor(caller, name)
 }

@@ -21,6 +21,10 @@ type Agent struct {
 	Apps []string `json:"apps,omitzero"`
 	// Actions narrows an app to the ids or patterns listed for it.
 	Actions map[string][]string `json:"actions,omitempty"`
+	// Contexts and Skills are the names or patterns of those that it has, besides
+	// the ones attached to it. Nil means all.
+	Contexts []string `json:"contexts,omitzero"`
+	Skills   []string `json:"skills,omitzero"`
 	// ReadOnly denies every action that is not a read, and every tool that writes.
 	ReadOnly bool `json:"read_only,omitzero"`
 	// Tools switches tools off by name.
@@ -40,15 +44,18 @@ const (
 
 // A Rule decides the calls that it matches. An unset field matches everything.
 type Rule struct {
-	Groups  []string `json:"groups,omitempty"`
+	Groups  []string `json:"groups,omitzero"`
 	App     string   `json:"app,omitempty"`
-	Actions []string `json:"actions,omitempty"`
+	Actions []string `json:"actions,omitzero"`
 	Effect  Effect   `json:"effect"`
 }
 
 // HasApp reports whether an app is one of the agent's.
-func (a *Agent) HasApp(app *catalog.App) bool {
-	return a.Apps == nil || slices.ContainsFunc(a.Apps, func(pattern string) bool { return glob.Name(pattern, app.Name) })
+func (a *Agent) HasApp(app *catalog.App) bool { return Chooses(a.Apps, app.Name) }
+
+// Chooses reports whether a name is among an agent's apps, contexts or skills.
+func Chooses(patterns []string, name string) bool {
+	return patterns == nil || slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Name(pattern, name) })
 }
 
 // HasAction reports whether an action of one of the agent's apps is chosen.

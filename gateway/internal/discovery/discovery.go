@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/search"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
@@ -21,6 +22,8 @@ type Directory struct {
 	Index   *search.Index
 	// Settings returns the settings in force.
 	Settings func() *workspace.Workspace
+	// Contexts points to an actor's contexts about an app, or returns nil.
+	Contexts func(actor *access.Actor, app string) *Contexts
 }
 
 // Level is how much is said about an action.
@@ -50,6 +53,8 @@ type Action struct {
 	Response   sdk.JSON `json:"response,omitzero"`
 	// Schema is the JSON Schema of the context, in an action's resource.
 	Schema sdk.JSON `json:"input_schema,omitzero"`
+
+	Contexts *Contexts `json:"contexts,omitzero"`
 
 	// Why explains a search hit's rank, to an operator who asks.
 	Why []string `json:"why,omitempty"`

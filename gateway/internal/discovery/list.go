@@ -20,6 +20,9 @@ type ListRequest struct {
 	Level      Level    `json:"detail_level,omitempty" jsonschema:"Default full, which has the parameters"`
 	Offset     int      `json:"offset,omitempty" jsonschema:"next_offset of a cut list"`
 	SchemaPath string   `json:"schema_path,omitempty" jsonschema:"Expand a part of one action's schema that was cut"`
+
+	// Point fills in [Action.Contexts].
+	Point bool `json:"-"`
 }
 
 // Cut ends a list that is not whole.
@@ -62,12 +65,20 @@ func (d *Directory) List(ctx context.Context, actor *access.Actor, requests []Li
 		if err != nil {
 			return nil, err
 		}
-		items, used, err := list(actor, app, request, room/(len(requests)-i))
+		n := slices.IndexFunc(listings, func(l Listing) bool { return l.App == app.Name })
+		contexts, size := d.contexts(actor, app.Name, request.Point && n < 0)
+		items, used, err := list(actor, app, request, room/(len(requests)-i)-size)
 		if err != nil {
 			return nil, err
 		}
-		room -= used
-		if n := slices.IndexFunc(listings, func(l Listing) bool { return l.App == app.Name }); n >= 0 {
+		if len(items) > 0 {
+			if first, ok := items[0].(Action); ok {
+				first.Contexts = contexts
+				items[0] = first
+			}
+		}
+		room -= used + size
+		if n >= 0 {
 			listings[n].Items = append(listings[n].Items, items...)
 		} else {
 			listings = append(listings, Listing{app.Name, items})

@@ -34,6 +34,8 @@ type Query struct {
 
 	// Explain fills in [Action.Why].
 	Explain bool `json:"-"`
+	// Point fills in [Action.Contexts].
+	Point bool `json:"-"`
 }
 
 // NoMatch is the answer when nothing fits.
@@ -76,15 +78,17 @@ func (d *Directory) Search(ctx context.Context, actor *access.Actor, q Query) ([
 	actions := make([]Action, len(hits))
 	room := d.Settings().Limits.ResultBytes
 	for i, h := range hits {
+		first := !slices.ContainsFunc(hits[:i], func(earlier hit) bool { return earlier.action.App == h.action.App })
+		contexts, size := d.contexts(actor, h.action.App.Name, q.Point && first)
 		// When the result limit is near, the remaining hits are summaries.
 		level, b := q.Level, briefBudget()
-		if room < b.description+b.parameters+b.response+(len(hits)-i)*summaryEstimate {
+		if room-size < b.description+b.parameters+b.response+(len(hits)-i)*summaryEstimate {
 			level = Summary
 		}
 		if actions[i], err = describe(h.action, level, b); err != nil {
 			return nil, nil, err
 		}
-		actions[i].Why = h.why
+		actions[i].Why, actions[i].Contexts = h.why, contexts
 		room -= actions[i].size()
 	}
 	return actions, nil, nil
@@ -157,7 +161,7 @@ func noMatch(actor *access.Actor, snapshot *catalog.Snapshot, q Query) *NoMatch 
 	answer := &NoMatch{Message: "No action fits.", Suggestions: []string{
 		"Try other words, or call list_actions with detail_level \"summary\" for the app that you expect.",
 	}}
-	if unfiltered := (Query{Text: q.Text, MaxResults: q.MaxResults, Level: q.Level, Explain: q.Explain}); q != unfiltered {
+	if unfiltered := (Query{Text: q.Text, MaxResults: q.MaxResults, Level: q.Level, Explain: q.Explain, Point: q.Point}); q != unfiltered {
 		answer.Suggestions = slices.Insert(answer.Suggestions, 0, "Drop a filter.")
 	}
 	answer.Suggestions = append(answer.Suggestions, appsSentence(actor, snapshot))

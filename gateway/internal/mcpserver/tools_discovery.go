@@ -25,6 +25,7 @@ func (s *Server) discoveryTools() []*tool {
 }
 
 func (s *Server) searchActions(ctx context.Context, c *toolCall, query discovery.Query) (*answer, error) {
+	query.Point = s.offers(c.exchange, "get_context")
 	actions, noMatch, err := s.Directory.Search(ctx, c.actor, query)
 	if noMatch != nil {
 		return say(noMatch, nil)
@@ -37,6 +38,9 @@ type listActionsArguments struct {
 }
 
 func (s *Server) listActions(ctx context.Context, c *toolCall, in listActionsArguments) (*answer, error) {
+	for i := range in.Requests {
+		in.Requests[i].Point = s.offers(c.exchange, "get_context")
+	}
 	listings, err := s.Directory.List(ctx, c.actor, in.Requests)
 	if err != nil {
 		return nil, err

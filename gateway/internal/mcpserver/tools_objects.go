@@ -1,8 +1,52 @@
 package mcpserver
 
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/knowledge"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/skill"
+)
+
+// unlimited is the room of a resource that is one text, which cannot be paged.
+const unlimited = math.MaxInt
+
 // ObjectServices are what the object tools call.
-type ObjectServices struct{}
+type ObjectServices struct {
+	Knowledge *knowledge.Service
+	Skills    skill.Service
+}
 
-func (s *Server) objectTools() []*tool { return nil }
+func (s *Server) objectTools() []*tool { return slices.Concat(s.contextTools(), s.skillTools()) }
 
-func (s *Server) objectResources() []resource { return nil }
+func (s *Server) objectResources() []resource {
+	return slices.Concat(s.contextResources(), s.skillResources())
+}
+
+// ToolNames returns the names of the gateway's own tools.
+func ToolNames() (names []string) {
+	for _, t := range new(Server).tools() {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// ToolsChanged tells connected clients to list the tools again.
+func (s *Server) ToolsChanged() {
+	s.core.SendNotificationToAllClients(string(mcp.MethodNotificationToolsListChanged), nil)
+}
+
+func (s *Server) room() int { return s.Settings().Limits.ResultBytes }
+
+// adding answers with what add makes, which passes policy and is audited.
+func adding[T any](ctx context.Context, s *Server, c *toolCall, name string, add func(context.Context) (T, error)) (*answer, error) {
+	var added T
+	err := s.Invoker.Change(ctx, c.actor, c.name, name, func(ctx context.Context) (err error) {
+		added, err = add(ctx)
+		return err
+	})
+	return say(added, err)
+}

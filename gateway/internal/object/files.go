@@ -34,7 +34,8 @@ type entry struct {
 
 // A loadedFile is what an entry last gave.
 type loadedFile[T any] struct {
-	stamp watch.Stamp
+	source Source
+	stamp  watch.Stamp
 	// object is the last good one, or else a broken one.
 	object *Object[T]
 	faults []sdk.Finding
@@ -49,7 +50,7 @@ func (k *Kind[T]) folders(root string) map[string]string {
 		agents, _ := os.ReadDir(filepath.Join(root, agentsFolder)) // the agents' own store reports this
 		for _, agent := range agents {
 			folder := filepath.Join(root, agentsFolder, agent.Name(), k.Folder)
-			if _, err := os.Stat(folder); err == nil && !ignored(agent.Name()) {
+			if _, err := os.Stat(folder); err == nil && !Ignored(agent.Name()) {
 				folders[agent.Name()] = folder
 			}
 		}
@@ -57,9 +58,10 @@ func (k *Kind[T]) folders(root string) map[string]string {
 	return folders
 }
 
-// ignored reports whether a name is one that editors and archivers leave about.
-func ignored(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || name == "__MACOSX"
+// Ignored reports whether a name is one that editors, archivers and interpreters leave about.
+func Ignored(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") ||
+		slices.Contains([]string{"__MACOSX", "__pycache__", "node_modules", "Thumbs.db", "desktop.ini"}, name)
 }
 
 // scan finds the kind's objects under a root, in order of path.
@@ -76,7 +78,7 @@ func (k *Kind[T]) scan(root string) []entry {
 			at(dir, agent, "", err)
 		}
 		for _, child := range children {
-			if ignored(child.Name()) {
+			if Ignored(child.Name()) {
 				continue
 			}
 			path, isDir := filepath.Join(dir, child.Name()), child.IsDir()
@@ -121,6 +123,9 @@ func (k *Kind[T]) read(e entry) (*T, error) {
 	}
 	return value, nil
 }
+
+// FaultsIn gives an error as faults of the file with a label.
+func FaultsIn(label string, err error) error { return locate(label, nil, err) }
 
 // locate gives an error's faults with their file and, if they are in YAML, line.
 func locate(label string, file *yamlfile.File, err error) yamlfile.Faults {
@@ -228,7 +233,7 @@ func (s *Store[T]) holdAll(served map[string]*Object[T], folder string) {
 }
 
 func (s *Store[T]) readFile(e entry, old *loadedFile[T]) *loadedFile[T] {
-	file := &loadedFile[T]{stamp: watch.Files(e.Path)}
+	file := &loadedFile[T]{source: e.Source, stamp: watch.Files(e.Path)}
 	if old != nil && old.stamp == file.stamp {
 		return old
 	}

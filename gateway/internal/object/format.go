@@ -38,8 +38,7 @@ type Source struct {
 	MaxBytes          int
 }
 
-// Bytes reads the source as one file.
-func (s Source) Bytes() ([]byte, error) {
+func (s Source) bytes() ([]byte, error) {
 	info, err := os.Stat(s.Path)
 	switch {
 	case err != nil:
@@ -52,21 +51,25 @@ func (s Source) Bytes() ([]byte, error) {
 	return os.ReadFile(s.Path)
 }
 
-// Text reads the source as one text file, and gives it with plain line ends.
+// Text reads the source as one text file.
 func (s Source) Text() (string, error) {
-	data, err := s.Bytes()
+	data, err := s.bytes()
 	if err != nil {
 		return "", err
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return Text(data)
+}
+
+// Text decodes a text file, and gives it with plain line ends.
+func Text(data []byte) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", errors.New("is not text in UTF-8; save it in that encoding")
 	}
-	return PlainLines(string(data)), nil
+	return plainLines(string(data)), nil
 }
 
-// PlainLines ends every line of a text with a line feed alone.
-func PlainLines(text string) string {
+func plainLines(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 

@@ -10,6 +10,7 @@ package object
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +57,8 @@ type Kind[T any] struct {
 	// Admit is a further check that consults other kinds. It refuses a save, but of
 	// a file it only reports. It may be nil.
 	Admit func(context.Context, *Library, *T) error
+	// Off reports whether a value's file says that it is disabled. It may be nil.
+	Off func(*T) bool
 	// MaxBytes bounds a value as JSON, and a file. It is 1 MiB unless set.
 	MaxBytes int
 
@@ -101,15 +104,48 @@ type Meta struct {
 	Broken bool `json:"broken,omitzero"`
 }
 
-// Status is "active", "disabled" or "broken".
-func (m *Meta) Status() string {
+// Status is whether an object is served.
+type Status string
+
+// The statuses.
+const (
+	Active   Status = "active"
+	Disabled Status = "disabled"
+	Broken   Status = "broken"
+)
+
+// Status sums up Disabled and Broken.
+func (m *Meta) Status() Status {
 	switch {
 	case m.Broken:
-		return "broken"
+		return Broken
 	case m.Disabled:
-		return "disabled"
+		return Disabled
 	}
-	return "active"
+	return Active
+}
+
+// A Record is what a model is told of an object's state and origin.
+type Record struct {
+	Status    Status    `json:"status"`
+	Shared    bool      `json:"shared"`
+	CreatedBy string    `json:"created_by"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Record returns the part of m that is for models.
+func (m *Meta) Record() Record {
+	return Record{m.Status(), m.Shared, m.CreatedBy, m.CreatedAt, m.UpdatedAt}
+}
+
+// About returns err with its field, if it is a [sdk.CodeNotFound], replaced by the
+// argument that named the object.
+func About(argument string, err error) error {
+	if e, ok := errors.AsType[*sdk.Error](err); ok && e.Code == sdk.CodeNotFound {
+		e.Field = argument
+	}
+	return err
 }
 
 // An Object is a value at one version. Neither it nor its value may be changed.
@@ -134,6 +170,8 @@ func nameKey(name string) string { return strings.ToLower(name) }
 func (k *Kind[T]) nameField() string { return cmp.Or(k.NameField, "name") }
 
 func (k *Kind[T]) maxBytes() int { return cmp.Or(k.MaxBytes, defaultMaxBytes) }
+
+func (k *Kind[T]) off(value *T) bool { return k.Off != nil && value != nil && k.Off(value) }
 
 func (k *Kind[T]) format() Format[T] {
 	if k.Format == nil {

@@ -166,7 +166,7 @@ func (s *Store[T]) apply(changed map[string]*Object[T]) {
 		if o != nil {
 			if o.Origin != InDatabase {
 				switched := *o
-				switched.Disabled = s.switchedOff[id]
+				switched.Disabled = s.switchedOff[id] || s.kind.off(o.Value)
 				o, changed[id] = &switched, &switched
 			}
 			s.byID[id], s.byName[o.key] = o, append(s.byName[o.key], o)

@@ -1,6 +1,8 @@
 package object
 
 import (
+	"strings"
+
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 )
@@ -43,7 +45,7 @@ func (k *Kind[T]) reaches(v Viewer, m *Meta) bool {
 	case !m.Shared && m.CreatedBy != v.user:
 		return false
 	case m.Agent != "":
-		return m.Agent == v.agent.Name
+		return strings.EqualFold(m.Agent, v.agent.Name)
 	}
 	return k.Chosen == nil || k.Chosen(v.agent, m.Name)
 }
@@ -76,5 +78,5 @@ func (m *Meta) rank() (rank int) {
 
 // samePlace reports whether two objects have the same audience.
 func (m *Meta) samePlace(other *Meta) bool {
-	return m.Agent == other.Agent && m.Shared == other.Shared && (m.Shared || m.CreatedBy == other.CreatedBy)
+	return strings.EqualFold(m.Agent, other.Agent) && m.Shared == other.Shared && (m.Shared || m.CreatedBy == other.CreatedBy)
 }

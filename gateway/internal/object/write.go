@@ -126,6 +126,9 @@ func (s *Store[T]) Enable(ctx context.Context, v Viewer, ref string, enabled boo
 	if old.Origin == InDatabase || !v.admin {
 		return s.amend(ctx, v.WithDisabled(), old.ID, func(_ *store.Tx, r *row) error { r.disabled = !enabled; return nil })
 	}
+	if enabled && s.kind.off(old.Value) {
+		return nil, s.readOnly(old)
+	}
 	_, err = s.commit(ctx, func(tx *store.Tx) (*row, error) {
 		if enabled {
 			return nil, s.erase(ctx, tx, old.ID)
@@ -354,7 +357,7 @@ func (s *Store[T]) claim(ctx context.Context, tx *store.Tx, v Viewer, r *row) er
 		return other.samePlace(&own) || v.agent != nil && s.kind.reaches(v, &other)
 	}) {
 		return sdk.Invalid(sdk.Problem{
-			Field: s.kind.nameField(), Message: fmt.Sprintf("must be unique, and a %s named %q already exists", s.kind.Noun, r.key),
+			Field: s.kind.nameField(), Message: fmt.Sprintf("must be unique whatever its letter case, and the %s %q already exists", s.kind.Noun, r.key),
 			Hint: "choose another name",
 		})
 	}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/patchbay-gateway/patchbay/gateway"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+type agentStore = object.Store[agent.Agent]
+
+func (p *program) agentCommand() *cobra.Command {
+	cmd := p.kindCommand("agent", "Manage agents: instructions, apps, tools and policy", gateway.AgentKind(nil))
+	cmd.AddCommand(
+		p.agentSaveCommand("create", "Make an agent", func(ctx context.Context, agents *agentStore, name string, set func(*agent.Agent)) (*object.Object[agent.Agent], error) {
+			a := &agent.Agent{Name: name}
+			set(a)
+			return agents.Create(ctx, operator(), a, object.Placement{})
+		}),
+		p.agentSaveCommand("set", "Change some of an agent's settings, as a new version", func(ctx context.Context, agents *agentStore, name string, set func(*agent.Agent)) (*object.Object[agent.Agent], error) {
+			// Settings laid over a definition that cannot be read would leave the rest wide open.
+			if _, err := agents.Get(operator(), name); err != nil {
+				return nil, err
+			}
+			return agents.Update(ctx, operator(), name, func(a *agent.Agent) error { set(a); return nil })
+		}))
+	return cmd
+}
+
+func (p *program) agentSaveCommand(verb, short string,
+	save func(ctx context.Context, agents *agentStore, name string, set func(*agent.Agent)) (*object.Object[agent.Agent], error),
+) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: verb + " NAME", Short: short, Args: arguments(1, 1),
+		Long: short + ". Its choice of actions and its policy are set with: patchbay agent edit NAME",
+	}
+	set := agentFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var saved *object.Object[agent.Agent]
+		err := p.changeLibrary(cmd.Context(), func(w *workspace.Workspace, library *object.Library) error {
+			agents, err := object.Open(cmd.Context(), library, gateway.AgentKind(w.AppNames))
+			if err == nil {
+				saved, err = save(cmd.Context(), agents, args[0], set)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return p.show(saved, func() {
+			p.printf("Saved the agent %s (version %d). It is served at /agent/%[1]s/mcp and /mcp/%[1]s/mcp.", saved.Name, saved.Version)
+			if saved.Value.Apps == nil {
+				p.advise("It has every app. To choose some: %s", p.command("agent", "set", saved.Name, "--app", "APP"))
+			}
+			p.advise("Next: %s", p.command("connect", "claude-code", "--agent", saved.Name))
+		})
+	}
+	return cmd
+}
+
+// agentFlags returns a function that lays the flags that were given over an agent.
+func agentFlags(cmd *cobra.Command) func(*agent.Agent) {
+	var given agent.Agent
+	var off, on []string
+	flags := cmd.Flags()
+	flags.StringVar(&given.Description, "description", "", "what it is for")
+	flags.StringVar(&given.Instructions, "instructions", "", "what its clients are told")
+	flags.StringSliceVar(&given.Apps, "app", nil, "its apps, by `name` or pattern (default all)")
+	flags.StringSliceVar(&given.Contexts, "context", nil, "its contexts, by `name` or pattern (default all)")
+	flags.StringSliceVar(&given.Skills, "skill", nil, "its skills, by `name` or pattern (default all)")
+	flags.BoolVar(&given.ReadOnly, "read-only", false, "deny all that writes")
+	flags.StringSliceVar(&off, "tool-off", nil, "switch a `tool` off")
+	flags.StringSliceVar(&on, "tool-on", nil, "switch a `tool` on again")
+	return func(a *agent.Agent) {
+		for flag, set := range map[string]func(){
+			"description":  func() { a.Description = given.Description },
+			"instructions": func() { a.Instructions = given.Instructions },
+			"read-only":    func() { a.ReadOnly = given.ReadOnly },
+			// An empty list chooses none, whereas nil would choose all.
+			"app":     func() { a.Apps = append([]string{}, given.Apps...) },
+			"context": func() { a.Contexts = append([]string{}, given.Contexts...) },
+			"skill":   func() { a.Skills = append([]string{}, given.Skills...) },
+		} {
+			if flags.Changed(flag) {
+				set()
+			}
+		}
+		if a.Tools == nil {
+			a.Tools = map[string]bool{}
+		}
+		for _, tool := range on {
+			a.Tools[tool] = true
+		}
+		for _, tool := range off {
+			a.Tools[tool] = false
+		}
+	}
+}
+
+// mustBeAgent refuses a name, unless it is empty, that no agent has.
+func (p *program) mustBeAgent(ctx context.Context, name string) error {
+	if name == "" {
+		return nil
+	}
+	return p.withLibrary(ctx, func(w *workspace.Workspace, library *object.Library) error {
+		agents, err := object.Open(ctx, library, gateway.AgentKind(w.AppNames))
+		if err == nil {
+			_, err = agents.Get(operator(), name)
+		}
+		return err
+	})
+}

@@ -1,0 +1,107 @@
+// Package roster keeps a workspace's agents, and refuses any definition that
+// might give more than its author meant.
+package roster
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// Known gives the names to which an agent may refer.
+type Known struct {
+	// Tools are the gateway's own, and Apps the workspace's.
+	Tools, Apps func() []string
+}
+
+// Kind describes agents.
+func Kind(known Known) *object.Kind[agent.Agent] {
+	return &object.Kind[agent.Agent]{
+		Noun: "agent", Folder: "agents", IDPrefix: "ag", Global: true,
+		Name:    func(a *agent.Agent) *string { return &a.Name },
+		Summary: func(a *agent.Agent) string { return a.Description },
+		Check:   known.check,
+		Admit:   func(_ context.Context, _ *object.Library, a *agent.Agent) error { return known.admit(a) },
+		BuiltIn: []*agent.Agent{{Name: agent.DefaultName}},
+		Format:  format{object.YAMLFormat[agent.Agent]()},
+	}
+}
+
+// A Roster is the agents of a workspace.
+type Roster struct{ *object.Store[agent.Agent] }
+
+// Actor returns a caller as it works through the named agent. One that the caller
+// may not use is refused just as one that does not exist.
+func (r Roster) Actor(caller access.Caller, name string) (*access.Actor, error) {
+	switch o := r.Named(object.Manager(access.Admin()), name); {
+	case o == nil || !caller.MayUse(o.Name):
+		return nil, sdk.Errorf(sdk.CodeNotFound, "there is no agent %.100q", name).WithHint("the operator lists them with: patchbay agent list")
+	case o.Broken:
+		return nil, sdk.Errorf(sdk.CodeUnavailable, "the agent %s is not served, because its definition has faults", o.Name).
+			WithHint("the operator can see them with: patchbay check")
+	case o.Disabled:
+		return nil, sdk.Errorf(sdk.CodePermissionDenied, "the agent %s is disabled", o.Name).
+			WithHint("the operator can enable it with: patchbay agent enable %s", o.Name)
+	default:
+		return &access.Actor{Caller: caller, Agent: o.Value}, nil
+	}
+}
+
+// Names returns the agents through which a caller can work, sorted.
+func (r Roster) Names(caller access.Caller) (names []string) {
+	for _, o := range r.List(object.Manager(access.Admin())) {
+		if actor, err := r.Actor(caller, o.Name); err == nil && actor.Agent == o.Value {
+			names = append(names, o.Name)
+		}
+	}
+	return names
+}
+
+// format adds what only the file can show to the checks of an agent.
+type format struct{ object.Format[agent.Agent] }
+
+func (f format) Read(from object.Source) (*agent.Agent, *yamlfile.File, error) {
+	a, file, err := f.Format.Read(from)
+	if err != nil || file.Err() != nil {
+		return a, file, err
+	}
+	// A broken file holds its own name, which must therefore be the agent's.
+	if a.Name != "" && from.Name != "" && !strings.EqualFold(a.Name, from.Name) {
+		file.Faultf([]string{"name"}, "must be the file's name, %q; remove the key or rename the file", from.Name)
+	}
+	written, _, err := object.YAMLFormat[sdk.JSON]().Read(from)
+	if err != nil {
+		return nil, nil, err
+	}
+	for key, value := range gjson.ParseBytes(*written).ForEach {
+		if key.Str != "name" && key.Str != "description" && key.Str != "instructions" {
+			refuseBlanks(file.At().Key(key.Str), value)
+		}
+	}
+	return a, file, nil
+}
+
+// refuseBlanks finds values that were left empty. Read as absent, they would
+// choose everything.
+func refuseBlanks(at yamlfile.Place, value gjson.Result) {
+	switch {
+	case value.IsObject():
+		for key, item := range value.ForEach {
+			refuseBlanks(at.Key(key.Str), item)
+		}
+	case value.IsArray():
+		for i, item := range value.Array() {
+			refuseBlanks(at.Key(strconv.Itoa(i)), item)
+		}
+	case strings.TrimSpace(value.String()) == "":
+		at.Faultf("has no value; give one, write [] for an empty list, or remove it")
+	}
+}
