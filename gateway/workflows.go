@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
@@ -10,7 +11,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 )
 
-// workflows are their definitions and their runs.
+// workflows are the runs of the definitions, and the calls that policy holds.
 type workflows struct {
 	runs *run.Service
 }
@@ -34,7 +35,11 @@ func (g *Gateway) controlWorkflows(mux *http.ServeMux) {
 	control.StartRun.Handle(mux, g.startForOperator)
 	control.ChangeRun.Handle(mux, g.changeForOperator)
 	control.GetRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*run.Run, error) {
-		return g.workflows.runs.Get(ctx, access.Admin(), in.ID, in.View)
+		view := run.View{Steps: in.Steps}
+		if in.Wait {
+			view.Wait = time.Second
+		}
+		return g.workflows.runs.Get(ctx, access.Admin(), in.ID, view)
 	})
 	control.ListRuns.Handle(mux, func(ctx context.Context, filter run.Filter) ([]*run.Run, error) {
 		return g.workflows.runs.List(ctx, access.Admin(), filter)
@@ -46,7 +51,7 @@ func (g *Gateway) startForOperator(ctx context.Context, in control.StartRunReque
 	if err != nil {
 		return nil, err
 	}
-	saved, err := g.services.Definitions.Get(actor, in.WorkflowID)
+	saved, err := g.definitions.Get(actor, in.WorkflowID)
 	if err != nil {
 		return nil, err
 	}

@@ -87,12 +87,11 @@ func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 func (p *program) runStatusCommand() *cobra.Command {
 	var request control.GetRunRequest
-	var wait bool
 	cmd := &cobra.Command{
 		Use: "status RUN", Short: "Show a run, and what it waits for", Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if request.ID = args[0]; wait {
-				return follow(cmd.Context(), p, control.GetRun, request, request.View.Steps)
+			if request.ID = args[0]; request.Wait {
+				return follow(cmd.Context(), p, control.GetRun, request, request.Steps)
 			}
 			r, err := ask(cmd.Context(), p, control.GetRun, request)
 			if err != nil {
@@ -101,8 +100,8 @@ func (p *program) runStatusCommand() *cobra.Command {
 			return p.show(r, func() { p.printRun(r) })
 		},
 	}
-	cmd.Flags().BoolVar(&wait, "wait", false, "wait while it is running")
-	stepsFlag(cmd, &request.View.Steps)
+	cmd.Flags().BoolVar(&request.Wait, "wait", false, "wait while it is running")
+	stepsFlag(cmd, &request.Steps)
 	return cmd
 }
 
@@ -169,8 +168,7 @@ func follow[In any](ctx context.Context, p *program, op control.Op[In, *run.Run]
 		if r, err = op.Call(ctx, owner, in); err != nil || r.DryRun {
 			return err
 		}
-		// Each wait is short, so that an owner which is ending is not held up.
-		for request := (control.GetRunRequest{ID: r.ID, View: run.View{Wait: time.Second, Steps: steps}}); ; {
+		for request := (control.GetRunRequest{ID: r.ID, Wait: true, Steps: steps}); ; {
 			if r, err = control.GetRun.Call(ctx, owner, request); err != nil {
 				p.advise("The run is kept. Follow it with: %s", p.command("workflow", "status", request.ID, "--wait"))
 				return err

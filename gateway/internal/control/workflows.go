@@ -23,8 +23,9 @@ type StartRunRequest struct {
 
 // A GetRunRequest asks for a run.
 type GetRunRequest struct {
-	ID   string
-	View run.View
+	ID string
+	// Wait waits a moment while it is running: an owner that is ending is not held up.
+	Wait, Steps bool
 }
 
 // A ChangeRunRequest makes one change to a run.

@@ -24,10 +24,10 @@ const (
 type View struct {
 	// Wait is how long to wait while the run is running. The end of the context
 	// also ends the wait, and is no error.
-	Wait time.Duration `json:"wait,omitzero,format:units"`
+	Wait time.Duration
 	// PastWait also waits out the wait for a person in which the run is found.
-	PastWait bool `json:"past_wait,omitzero"`
-	Steps    bool `json:"steps,omitzero"`
+	PastWait bool
+	Steps    bool
 }
 
 // Get returns a run. If it waits for a credential, only its starter and admins

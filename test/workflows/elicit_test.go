@@ -1,0 +1,94 @@
+package workflows
+
+import (
+	"bufio"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	h "github.com/patchbay-gateway/patchbay/test/harness"
+)
+
+const allowElicitation = "workflows: {elicit: [default]}\n"
+
+// askingClient opens a stdio session that declares elicitation. Its function sends
+// a message, and returns the next that the gateway sends.
+func askingClient(t *testing.T, w *h.Workspace) func(format string, args ...any) gjson.Result {
+	cmd := w.Command("serve", "--stdio")
+	input, err := cmd.StdinPipe()
+	h.Must(t, err)
+	output, err := cmd.StdoutPipe()
+	h.Must(t, err)
+	h.Start(t, cmd)
+	lines := bufio.NewReader(output)
+	exchange := func(format string, args ...any) gjson.Result {
+		t.Helper()
+		fmt.Fprintf(input, `{"jsonrpc":"2.0",`+format+"}\n", args...)
+		for {
+			line, err := lines.ReadString('\n')
+			h.Must(t, err)
+			if gjson.Get(line, "id").Exists() {
+				return gjson.Parse(line)
+			}
+		}
+	}
+	exchange(`"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{"elicitation":{}},"clientInfo":{"name":"test","version":"1"}}`)
+	return exchange
+}
+
+const callResume = `"id":1,"method":"tools/call","params":{"name":"resume_workflow","arguments":%s}`
+
+func TestElicitation(t *testing.T) {
+	t.Parallel()
+	l, w, _, c := start(t, allowElicitation)
+	run := runGated(c, `"message":"Pay?"`)
+	// A client that has not declared it is never asked.
+	w.Stdio().Fail("permission_denied", "resume_workflow", about(run, approve))
+
+	exchange := askingClient(t, w)
+	answer := func(proposed, reply string) h.Result {
+		question := exchange(callResume, about(run, proposed))
+		h.Equal(t, question.Get("method").Str, "elicitation/create")
+		h.Contains(t, question.Get("params.message").Str, "Pay?", l.url+"/entries/pay")
+		return h.ResultOf(exchange(`"id":%s,"result":%s`, question.Get("id").Raw, reply))
+	}
+	has(t, answer(approve, `{"action":"decline"}`), "error.code", "permission_denied")
+	// The user's word counts, not the model's.
+	has(t, answer(approve, `{"action":"accept","content":{"decision":"reject"}}`), "status", "rejected")
+	l.counts(t, "pay=0")
+
+	run = c.Call("run_workflow", `{"workflow_id":"w"}`)
+	has(t, answer(approve, `{"action":"accept","content":{"decision":"approve"}}`), "status", "succeeded")
+	l.counts(t, "pay=1")
+}
+
+func TestElicitationIsOffByDefault(t *testing.T) {
+	t.Parallel()
+	_, w, _, c := start(t, "")
+	has(t, h.ResultOf(askingClient(t, w)(callResume, about(runGated(c, ""), approve))), "error.code", "permission_denied")
+}
+
+func TestElicitationByRoundTrips(t *testing.T) {
+	t.Parallel()
+	l, w, server, c := start(t, allowElicitation)
+	run := runGated(c, "")
+	key := w.Run("key", "create", "--owner", "--agent", "default", "--json").Get("key").Str
+	call := func(members ...string) gjson.Result {
+		params := with(`{"name":"resume_workflow","arguments":`+about(run, approve)+`,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",
+			"io.modelcontextprotocol/clientCapabilities":{"elicitation":{"form":{}}}}}`, members...)
+		var response h.Response
+		h.Eventually(t, "the key works", func() bool {
+			response = server.Do(http.MethodPost, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":`+params+`}`,
+				"Authorization", "Bearer "+key, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "resume_workflow")
+			return response.Status != http.StatusUnauthorized
+		})
+		return gjson.Parse(response.Body)
+	}
+	question := call()
+	h.Equal(t, question.Get("result.resultType").Str, "input_required")
+	l.counts(t, "pay=0")
+	has(t, h.ResultOf(call(`"requestState":`+question.Get("result.requestState").Raw,
+		`"inputResponses":{"decision":{"action":"accept","content":{"decision":"approve"}}}`)), "status", "succeeded")
+}
