@@ -18,8 +18,8 @@ const (
 	// bounds the tree of elements.
 	maxBytes = 1 << 20
 	maxDepth = 64
-	// maxElements counts an element once for each parent that it has.
-	maxElements = 2000
+	// maxDrawn counts an element once for each time that it is drawn.
+	maxDrawn = 10_000
 	// maxProblems is how many faults are reported.
 	maxProblems = 50
 
@@ -66,9 +66,9 @@ func check(field string, doc sdk.JSON, rule pathRule) error {
 	}
 	c.value(place{field: field, literal: true}, spec, c.Spec)
 	if root := spec.Get("root"); root.Type == gjson.String && spec.Get("elements").IsObject() {
-		if len(c.elements) > maxElements || c.child(field+".root", root.Str, nil) > maxElements {
-			return sdk.Errorf(sdk.CodeTooLarge, "%s has more than the limit of %d elements", field, maxElements).
-				WithHint("keep lists in state, and show them with repeat or DataTable")
+		if len(c.elements) > maxDrawn || c.child(field+".root", root.Str, nil) > maxDrawn {
+			return sdk.Errorf(sdk.CodeTooLarge, "%s draws more than the limit of %d elements", field, maxDrawn).
+				WithHint("show a long list with DataTable, which pages")
 		}
 	}
 	// An element that nothing shows is harmless, but its own faults are still faults.
@@ -156,7 +156,10 @@ func (c *checker) element(at place, element gjson.Result) (size int) {
 			size += c.child(at.into("children").item(i).field, child.Str, inner.scope)
 		}
 	}
-	return min(size, maxElements) + 1
+	if inner.scope != at.scope && inner.scope.list != nil {
+		size = min(size, maxDrawn) * max(1, len(inner.scope.list.members()))
+	}
+	return min(size, maxDrawn) + 1
 }
 
 // arguments checks props or parameters, which may be left out if none is required.

@@ -27,17 +27,13 @@ type View struct {
 // sent as a string.
 func (v *View) JSON() sdk.JSON { return quoteInexact(encode(v)) }
 
-// Show checks a spec, with data deep-merged into its state, and returns its view.
-// Data is an object, or nil. Faults are reported under the field "spec".
-func Show(title string, spec, data sdk.JSON) (*View, error) {
+// Show checks a spec and returns its view. Faults are reported under the field
+// "spec".
+func Show(title string, spec sdk.JSON) (*View, error) {
 	if err := checkSize("spec", spec); err != nil {
 		return nil, err
 	}
-	spec, err := withData(spec, data)
-	if err == nil {
-		err = check("spec", spec, fromState)
-	}
-	if err != nil {
+	if err := check("spec", spec, fromState); err != nil {
 		return nil, err
 	}
 	return &View{Title: title, Spec: spec}, nil
@@ -47,8 +43,13 @@ func Show(title string, spec, data sdk.JSON) (*View, error) {
 // Data is an object, or nil.
 func (t *Template) Show(title string, data sdk.JSON) (*View, error) {
 	spec, err := withData(t.Spec, data)
-	if err == nil && t.paths() == fromData {
-		err = check(specField, spec, fromState)
+	if err == nil {
+		// A template with a state of its own has had its paths checked against that.
+		rule := fromData
+		if t.paths() == fromData {
+			rule = fromState
+		}
+		err = check(specField, spec, rule)
 	}
 	if err != nil {
 		return nil, err
@@ -60,11 +61,11 @@ func (t *Template) Show(title string, data sdk.JSON) (*View, error) {
 func (t *Template) Preview() *View { return &View{TemplateID: t.ID, Spec: t.Spec} }
 
 func withData(spec, data sdk.JSON) (sdk.JSON, error) {
-	if len(data) == 0 || data.Kind() == 'n' || spec.Kind() != '{' {
+	if len(data) == 0 || data.Kind() == 'n' {
 		return spec, nil
 	}
-	if data.Kind() != '{' {
-		return nil, sdk.Invalid(sdk.Problem{Field: "data", Message: "must be an object"})
+	if data.Kind() != '{' || !data.IsValid() {
+		return nil, sdk.Invalid(sdk.Problem{Field: "data", Message: "must be a JSON object"})
 	}
 	if err := checkSize("data", data); err != nil {
 		return nil, err
@@ -73,7 +74,9 @@ func withData(spec, data sdk.JSON) (sdk.JSON, error) {
 }
 
 // resultFields are the members of the state that an action's result fills.
-func resultFields() []string { return []string{"status_code", "response_content", "app_name", "operationId"} }
+func resultFields() []string {
+	return []string{"status_code", "response_content", "app_name", "operationId"}
+}
 
 // A Presenter makes the view of one call's result.
 type Presenter struct {

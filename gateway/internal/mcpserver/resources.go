@@ -64,7 +64,7 @@ func (s *Server) actionResources() []resource {
 // addResources has the library route all reads here, and fills in its lists:
 // they differ from caller to caller.
 func (s *Server) addResources(hooks *server.Hooks) {
-	resources := slices.Concat(s.actionResources(), s.objectResources(), s.workflowResources())
+	resources := slices.Concat(s.actionResources(), s.uiResources(), s.objectResources(), s.workflowResources())
 	offered := func(x *exchange) []resource {
 		return slices.DeleteFunc(slices.Clone(resources), func(r resource) bool { return !s.offers(x, r.tool) })
 	}
@@ -89,13 +89,14 @@ func (s *Server) addResources(hooks *server.Hooks) {
 					mcp.Resource{URI: x.address(path), Name: path, Description: r.description, MIMEType: r.contentType()})
 			}
 		}
+		result.Resources = append(result.Resources, s.ownWidgets(x)...)
 		for _, uri := range slices.Sorted(maps.Keys(s.widgets(x))) {
 			result.Resources = append(result.Resources, mcp.Resource{URI: uri, Name: strings.TrimPrefix(uri, widgetScheme)})
 		}
 	})
 	hooks.AddAfterListResourceTemplates(func(ctx context.Context, _ any, _ *mcp.ListResourceTemplatesRequest, result *mcp.ListResourceTemplatesResult) {
 		x := exchangeOf(ctx)
-		result.ResourceTemplates = []mcp.ResourceTemplate{}
+		result.ResourceTemplates = append([]mcp.ResourceTemplate{}, s.ownWidgetTemplates(x)...)
 		for _, r := range offered(x) {
 			if strings.Contains(r.path, "{") {
 				result.ResourceTemplates = append(result.ResourceTemplates, mcp.NewResourceTemplate(x.address(r.path), r.path,
@@ -176,6 +177,9 @@ func (s *Server) readResource(ctx context.Context, x *exchange, resources []reso
 func (s *Server) readWidget(ctx context.Context, x *exchange, uri string) ([]mcp.ResourceContents, error) {
 	if _, err := s.Catalog.Snapshot(ctx); err != nil {
 		return nil, err
+	}
+	if own := s.readOwnWidget(x, uri); own != nil {
+		return own, nil
 	}
 	app := s.widgets(x)[uri]
 	if app == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -39,6 +40,7 @@ type Services struct {
 	Catalog   *catalog.Catalog
 	Directory *discovery.Directory
 	Invoker   *invoke.Invoker
+	UI        *genui.Service
 	// Settings returns the settings in force.
 	Settings func() *workspace.Workspace
 	Log      *slog.Logger
@@ -83,6 +85,7 @@ func New(services Services, version string) *Server {
 	s.core = server.NewMCPServer("patchbay", version,
 		server.WithTitle("Patchbay"), server.WithHooks(hooks), server.WithToolFilter(s.filter),
 		server.WithToolCapabilities(true), server.WithResourceCapabilities(false, false),
+		server.WithExtensions(map[string]any{appsExtension: map[string]any{"mimeTypes": []string{genui.MIMEType}}}),
 		server.WithRecovery(), server.WithResourceRecovery())
 	s.http = server.NewStreamableHTTPServer(s.core,
 		server.WithSessionIdleTTL(sessionIdle), server.WithStreamableHTTPLogger(s.Log))
@@ -98,7 +101,7 @@ func New(services Services, version string) *Server {
 }
 
 func (s *Server) tools() []*tool {
-	return slices.Concat(s.discoveryTools(), s.runTools(), s.objectTools(), s.workflowTools())
+	return slices.Concat(s.discoveryTools(), s.runTools(), s.uiTools(), s.objectTools(), s.workflowTools())
 }
 
 // EndStreams ends what clients hold open, so that only calls are left to finish.
@@ -119,7 +122,7 @@ func (s *Server) offers(x *exchange, name string) bool {
 		return false
 	}
 	if t := s.builtIn[name]; t != nil {
-		return (x.mode == AgentMode || !t.agentOnly) && !(t.writesObjects && x.actor.Agent.ReadOnly)
+		return (x.mode == AgentMode || !t.agentOnly) && !(t.writesObjects && x.actor.Agent.ReadOnly) && (!t.ui || s.Settings().UI)
 	}
 	action := (*s.listed.Load())[name]
 	return action != nil && (x.mode == AgentMode || !action.AgentOnly) && x.actor.Sees(action)

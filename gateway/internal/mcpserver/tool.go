@@ -35,6 +35,8 @@ type runner func(ctx context.Context, c *toolCall) (*answer, error)
 // traits are a tool's annotations, and who gets it.
 type traits struct {
 	agentOnly bool
+	// ui is for a tool that the setting of that name turns off.
+	ui bool
 	// reachesApps is for a tool that calls other services.
 	reachesApps bool
 	// writesApps is for one that may change or delete their data, and

@@ -8,6 +8,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/shape"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -37,7 +38,7 @@ func (s *Server) runTools() []*tool {
 				schema.Properties["actions"].Items = schemaFor[multiItem]()
 				askForInput(schema.Properties["actions"].Items)
 			}, func(ctx context.Context, c *toolCall, in multiArguments) (*answer, error) {
-				return s.runMulti(ctx, c, in, decodeItem)
+				return s.runMulti(ctx, c, in, decodeItem, false)
 			}),
 		define("read_result",
 			"Read a stored result (result_id) for an hour: project it, or page through it.",
@@ -116,7 +117,7 @@ func (s *Server) runBatch(ctx context.Context, c *toolCall, in batchArguments) (
 		in.Items[i] = invoke.MergeContexts(in.Base.JSON, item)
 		requests[i] = in.request(c.name, fmt.Sprintf("batch_context[%d]", i), in.Items[i])
 	}
-	return s.runAll(ctx, c, "batch_results", requests, in.Items)
+	return s.runAll(ctx, c, "batch_results", requests, in.Items, nil)
 }
 
 type multiArguments struct {
@@ -129,29 +130,39 @@ type multiItem struct {
 	Template string `json:"template_id,omitempty"`
 }
 
-func (s *Server) runMulti(ctx context.Context, c *toolCall, in multiArguments, decode func(sdk.JSON) (multiItem, error)) (*answer, error) {
+// runMulti shows every result if it is visual, and otherwise those that name a
+// template.
+func (s *Server) runMulti(ctx context.Context, c *toolCall, in multiArguments, decode func(sdk.JSON) (multiItem, error), visual bool) (*answer, error) {
 	if err := s.Invoker.CheckBatch(len(in.Actions), 0); err != nil {
 		return nil, err
 	}
 	requests := make([]invoke.Request, len(in.Actions))
+	presenters := map[int]*genui.Presenter{}
 	for i, action := range in.Actions {
-		if item, err := decode(action); err != nil {
+		item, err := decode(action)
+		if err != nil {
 			requests[i] = invoke.Request{Tool: c.name, Problems: sdk.AsError(err, sdk.CodeInvalidArgument).Faults()}
 		} else {
 			requests[i] = item.request(c.name, "context", item.Context.JSON)
 		}
+		if visual || item.Template != "" && s.Settings().UI {
+			presenters[i] = s.presenter(c, &requests[i], item.Template)
+		}
 	}
-	return s.runAll(ctx, c, "results", requests, in.Actions)
+	return s.runAll(ctx, c, "results", requests, in.Actions, presenters)
 }
 
 // runAll runs requests and answers with each one's result under the key, beside
-// an echo of what was asked.
-func (s *Server) runAll(ctx context.Context, c *toolCall, key string, requests []invoke.Request, echoes []sdk.JSON) (*answer, error) {
+// an echo of what was asked. The results that have presenters get a grid of views.
+func (s *Server) runAll(ctx context.Context, c *toolCall, key string, requests []invoke.Request, echoes []sdk.JSON,
+	presenters map[int]*genui.Presenter,
+) (*answer, error) {
 	const (
 		longestEcho = 1 << 10
 		itemBytes   = 100
+		viewBytes   = 200
 	)
-	reserved := 0
+	reserved := len(presenters) * viewBytes
 	for i := range echoes {
 		if _ = echoes[i].Compact(); len(echoes[i]) > longestEcho {
 			echoes[i], _ = shape.Preview(echoes[i], longestEcho)
@@ -164,7 +175,7 @@ func (s *Server) runAll(ctx context.Context, c *toolCall, key string, requests [
 	}
 
 	a := &answer{text: []byte(`{"` + key + `":[`)}
-	failed := 0
+	failed, grid := 0, genui.View{}
 	for i, reply := range replies {
 		if i > 0 {
 			a.text = append(a.text, ',')
@@ -174,10 +185,18 @@ func (s *Server) runAll(ctx context.Context, c *toolCall, key string, requests [
 		}
 		a.text = strconv.AppendBool(append(a.text, `{"success":`...), reply.Err == nil)
 		a.text = fmt.Appendf(a.text, `,"index":%d,"request":%s,"result":`, i, []byte(echoes[i]))
-		a.text = append(reply.AppendJSON(a.text), '}')
+		a.text = reply.AppendJSON(a.text)
+		if presenter := presenters[i]; presenter != nil {
+			view := presenter.View(reply)
+			a.text, grid.Views = withTemplate(a.text, presenter, view), append(grid.Views, view)
+		}
+		a.text = append(a.text, '}')
 		a.media = append(a.media, reply.Media...)
 	}
 	a.text = fmt.Appendf(a.text, `],"summary":{"total":%d,"successful":%d,"failed":%d}}`, len(replies), len(replies)-failed, failed)
+	if grid.Views != nil {
+		a.structured, a.meta = grid.JSON(), widgetMeta(multiWidget)
+	}
 	return a, nil
 }
 

@@ -17,6 +17,8 @@ type Settings struct {
 	AllowedHosts []string `json:"allowed_hosts"`
 	// AllowedOrigins are web pages, besides local ones, that may call it.
 	AllowedOrigins []string `json:"allowed_origins"`
+	// UI offers the tools and resources of widgets. It is on unless set to false.
+	UI bool `json:"ui"`
 
 	Limits    Limits              `json:"limits"`
 	Audit     Audit               `json:"audit"`
@@ -116,6 +118,7 @@ const (
 
 func defaults() Settings {
 	return Settings{
+		UI:     true,
 		Limits: Limits{ResultBytes: 64 << 10, UpstreamBytes: 32 << 20, RequestBytes: 16 << 20, CallsPerMinute: 6000},
 		Audit:  Audit{RetentionDays: 90},
 
