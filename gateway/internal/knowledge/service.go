@@ -68,9 +68,9 @@ type Listing struct {
 }
 
 // apps returns those of a context's apps of which the actor may hear: its agent's,
-// or all if it wrote them down itself.
+// or all if the context is its own and private.
 func apps(actor *access.Actor, o *object.Object[Context]) []string {
-	if o.CreatedBy == actor.User && strings.EqualFold(o.Agent, actor.Agent.Name) && o.Origin == object.InDatabase && o.Version == 1 {
+	if !o.Shared {
 		return o.Value.Apps
 	}
 	return slices.DeleteFunc(slices.Clone(o.Value.Apps), func(app string) bool { return !agent.Chooses(actor.Agent.Apps, app) })

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
@@ -149,6 +150,7 @@ func (l *Library) Import(ctx context.Context, kinds []AnyKind, dir string) ([]Ta
 		faults = append(faults, found...)
 	}
 	if faults != nil {
+		slices.SortStableFunc(faults, func(a, b sdk.Finding) int { return strings.Compare(a.File, b.File) })
 		return nil, faults
 	}
 	tallies := make([]Tally, len(kinds))
