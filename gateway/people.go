@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -137,6 +138,8 @@ func (g *Gateway) identify(r *http.Request, front Front) (access.Caller, error) 
 }
 
 func (g *Gateway) turnAway(w http.ResponseWriter, r *http.Request, front Front, err error) {
+	// A process that relays the request would fail to send its body, and miss the answer.
+	_, _ = io.CopyN(io.Discard, r.Body, g.workspace.Load().Limits.RequestBytes)
 	status := http.StatusServiceUnavailable
 	switch sdk.AsError(err, sdk.CodeUnavailable).Code {
 	case sdk.CodeAuthRequired:

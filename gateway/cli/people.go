@@ -13,6 +13,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 )
@@ -73,6 +74,7 @@ func (p *program) keyCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer p.noteMissingAgents(cmd.Context(), key.Agents)
 			return p.showNewKey(key)
 		},
 	}
@@ -86,6 +88,22 @@ func (p *program) keyCreateCommand() *cobra.Command {
 	rightsFlags(cmd, &request.Rights)
 	expiresFlag(cmd, &expires)
 	return cmd
+}
+
+// noteMissingAgents does not refuse, since a key may be made before its agent.
+func (p *program) noteMissingAgents(ctx context.Context, names []string) {
+	_ = p.withLibrary(ctx, func(w *workspace.Workspace, library *object.Library) error {
+		agents, err := object.Open(ctx, library, gateway.AgentKind(w.AppNames))
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if agents.Named(operator(), name) == nil {
+				line(p.err, "There is no agent %q yet. See: %s", name, p.command("agent", "list"))
+			}
+		}
+		return nil
+	})
 }
 
 func rightsFlags(cmd *cobra.Command, rights *access.Rights) {

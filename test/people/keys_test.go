@@ -28,6 +28,7 @@ func TestTheLifeOfAKey(t *testing.T) {
 		key := newKey(w, "user-1", "default", "--group", "staff", "--expires", "30d")
 		expect(key, http.StatusOK)
 		expect(key+"A", http.StatusUnauthorized)
+		harness.Equal(t, servers[1].Do(http.MethodPost, "/mcp", strings.Repeat(" ", 4<<20)).Status, http.StatusUnauthorized)
 		w.Run("user", "disable", "user-1")
 		expect(key, http.StatusUnauthorized)
 		w.Run("user", "enable", "user-1")
@@ -140,7 +141,8 @@ func TestConnectingOverHTTP(t *testing.T) {
 func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t, nil)
-	newKey(w, "user-1", "default", "--group", "staff")
+	harness.Lacks(t, w.Run("key", "create", "--user", "user-1", "--agent", "default", "--group", "staff").Stderr, "no agent")
+	harness.Contains(t, w.Run("key", "create", "--user", "user-1", "--agent", "suport").Stderr, `no agent "suport" yet`)
 	before := w.Run("key", "list").Stdout + w.Run("user", "list").Stdout
 	for command, want := range map[string]string{
 		"key create --agent default":                           "--user",

@@ -2,6 +2,7 @@ package access
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -36,8 +37,11 @@ func Local() Caller { return Caller{User: Owner} }
 // Admin is the holder of the admin key, and the operator at the command line.
 func Admin() Caller { return Caller{User: Owner, Admin: true, Approve: true, Publish: true} }
 
-// MayUse reports whether the caller may work through an agent.
-func (c Caller) MayUse(agent string) bool { return c.Agents == nil || slices.Contains(c.Agents, agent) }
+// MayUse reports whether the caller may work through an agent. Agents' names
+// ignore letter case.
+func (c Caller) MayUse(agent string) bool {
+	return c.Agents == nil || slices.ContainsFunc(c.Agents, func(name string) bool { return strings.EqualFold(name, agent) })
+}
 
 // Rights returns what the caller may do beyond using its agents.
 func (c Caller) Rights() Rights {
