@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,7 +26,7 @@ type Offer struct {
 	App string `json:"app"`
 	// User is empty for the app's shared account.
 	User string `json:"user,omitempty"`
-	// Destinations are where the credential will be sent.
+	// Destinations are the origins to which the credential will be sent.
 	Destinations []string `json:"destinations,omitempty"`
 	// Fields are what the person enters.
 	Fields []Field `json:"fields,omitempty"`
@@ -128,8 +130,9 @@ func (a *account) offer() Offer {
 	for _, auth := range entries(a.app, a.user) {
 		offer.Destinations = nil
 		for _, place := range auth.Destinations {
-			if strings.Contains(place, "://") {
-				offer.Destinations = append(offer.Destinations, place)
+			// A path may be a secret of the operator's.
+			if u, err := url.Parse(place); err == nil && u.Host != "" && !slices.Contains(offer.Destinations, u.Scheme+"://"+u.Host) {
+				offer.Destinations = append(offer.Destinations, u.Scheme+"://"+u.Host)
 			}
 		}
 		switch auth.Type {

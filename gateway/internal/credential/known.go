@@ -34,17 +34,29 @@ type workspaceSecrets struct {
 	secrets  Secrets
 }
 
-// storedSecrets are an account's latest secrets, and all also has those before.
-type storedSecrets struct{ latest, all Secrets }
+// storedSecrets are the latest that an account held. All has those before as well.
+type storedSecrets struct {
+	held        *secret
+	latest, all Secrets
+}
 
 type accountKey struct{ app, user string }
 
 func (k *known) note(a *account, held *secret) {
-	key, latest := accountKey{a.app.Name, a.user}, Secrets(nil).with(a.secretsIn(held)...)
-	for {
-		before, found := k.accounts.LoadOrStore(key, &storedSecrets{latest, latest})
-		if !found || slices.Equal(before.(*storedSecrets).latest, latest) ||
-			k.accounts.CompareAndSwap(key, before, &storedSecrets{latest, latest.Join(before.(*storedSecrets).latest)}) {
+	for key := (accountKey{a.app.Name, a.user}); ; {
+		found, ok := k.accounts.Load(key)
+		if !ok {
+			found, _ = k.accounts.LoadOrStore(key, new(storedSecrets))
+		}
+		before := found.(*storedSecrets)
+		if before.held == held {
+			return
+		}
+		now := &storedSecrets{held, Secrets(nil).with(a.secretsIn(held)...), before.all}
+		if !slices.Equal(now.latest, before.latest) {
+			now.all = now.latest.Join(before.latest)
+		}
+		if k.accounts.CompareAndSwap(key, before, now) {
 			return
 		}
 	}
@@ -107,6 +119,9 @@ func (s *Source) inWorkspace() Secrets {
 	found := []string{settings.Getenv(vault.KeyVariable), settings.Getenv(vault.NewKeyVariable)}
 	for _, app := range settings.Apps {
 		found = append(found, inSettings(&app)...)
+	}
+	for _, provider := range settings.Providers {
+		found = append(found, provider.APIKey)
 	}
 	secrets := Secrets(nil).with(found...)
 	s.known.workspace.Store(&workspaceSecrets{settings, secrets})

@@ -14,6 +14,8 @@ const (
 	lockTimeout  = 2 * tokenTimeout
 	storeTimeout = 10 * time.Second
 	storeRetry   = time.Second
+	// earlyRenewalWait is how long a call waits for a token that it could do without.
+	earlyRenewalWait = time.Second
 )
 
 // renew returns a good token, other than one that was refused. The work goes on
@@ -95,7 +97,7 @@ func (s *Source) renewLocked(a *account, refused string) (*secret, error) {
 			// The token has a little time left, in which the provider may recover.
 			return held, nil
 		case err != nil:
-			return nil, err
+			return held, err
 		}
 		stored, err := s.keep(a, next)
 		if err != nil {

@@ -27,7 +27,18 @@ func (s *Source) usable(ctx context.Context, a *account) (*secret, error) {
 	case held == nil && (a.grant == nil || a.signsIn()):
 		return nil, a.needs("is not connected")
 	case a.grant == nil || held.fresh():
+		s.known.note(a, held)
 		return held, nil
+	case held.alive():
+		// A provider that hangs must not hold up calls while their token still works.
+		brief, cancel := context.WithTimeout(ctx, earlyRenewalWait)
+		defer cancel()
+		if next, err := s.renew(brief, a, ""); brief.Err() == nil {
+			return next, err
+		}
+		if held.alive() {
+			return held, nil
+		}
 	}
 	return s.renew(ctx, a, "")
 }

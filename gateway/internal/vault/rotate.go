@@ -9,8 +9,11 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// handoverTime is several times what a running process takes to hear of a change.
-const handoverTime = 3 * time.Second
+const (
+	// handoverTime is several times what a running process takes to hear of a change.
+	handoverTime = 3 * time.Second
+	endHandover  = "UPDATE secret_key SET handover = NULL"
+)
 
 // Rotate encrypts the tables' values under a new key, in one transaction. The
 // passphrase is [NewKeyVariable], or else a new one in the key file, which
@@ -55,10 +58,21 @@ func (v *Vault) Rotate(ctx context.Context, tables ...string) (inFile bool, err 
 		return inFile, err
 	}
 	time.Sleep(handoverTime)
-	if _, err := v.db.Exec(context.WithoutCancel(ctx), "UPDATE secret_key SET handover = NULL"); err != nil {
-		return false, fmt.Errorf("the new key is in force, but the old one still leads to it; rotate again: %w", err)
+	if _, err := v.db.Exec(context.WithoutCancel(ctx), endHandover); err != nil {
+		return false, fmt.Errorf("the new key is in force, but the old one leads to it until a gateway has run for a minute: %w", err)
 	}
 	return false, nil
+}
+
+// sweep ends the handover of a rotation that was killed, and so freed its lock.
+func (v *Vault) sweep(ctx context.Context) {
+	if v.db.QueryRow(ctx, "SELECT 1 FROM secret_key WHERE handover IS NOT NULL").Scan(new(int)) != nil {
+		return
+	}
+	if unlock, err := v.db.Lock(ctx, topic); err == nil {
+		defer unlock()
+		_, _ = v.db.Exec(ctx, endHandover) // the next sweep tries again
+	}
 }
 
 func reseal(ctx context.Context, tx *store.Tx, table string, old, next *key) error {

@@ -49,6 +49,7 @@ func Open(ctx context.Context, db *store.DB, source Source) (*Vault, error) {
 		defer cancel()
 		_, _ = v.current(ctx, db) // a use of the key tries again, and reports the fault
 	})
+	db.Every(time.Minute, v.sweep)
 	if _, err := source.passphrases(); err != nil {
 		return nil, err
 	}
