@@ -176,7 +176,10 @@ connections:
 	w.Write("workflows/windows.yaml", "\uFEFF"+strings.ReplaceAll(faulty, "\n", "\r\n"))
 	w.Write("workflows/one.json", `{"workflow_id":"twin","description":"One.",`+echo+`}`)
 	w.Write("workflows/two.json", `{"workflow_id":"Twin","description":"Two.",`+echo+`}`)
+	w.Write("workflows/bare.yaml", strings.Replace(faulty, `"={{ $json.id + }}"`, "{{ $json.id }}", 1))
+	w.Write("workflows/flat.yaml", strings.Replace(faulty, "[[{node: edn}]]", "[{node: end}, {node: end}]", 1))
 	report := w.Try("workflow", "check")
+	harness.Contains(t, report.Stdout, "bare.yaml:11: YAML reads a bare {{", "flat.yaml:14: connections.get.main: needs one list for each port")
 	harness.Equal(t, report.Status, 1)
 	for _, name := range []string{"plain", "windows"} {
 		at := func(line int) string { return fmt.Sprintf("workflows/%s.yaml:%d: ", name, line) }

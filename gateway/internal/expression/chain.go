@@ -60,10 +60,13 @@ func (c *compiler) variable(name string, path []string) op {
 	panic(f)
 }
 
+// longestPath bounds the members in a [Reference].
+const longestPath = 4
+
 // member compiles the reading of a fixed name or, if there is one, of a computed key.
 func (c *compiler) member(from js.IExpr, optional bool, name string, key op, path []string) link {
 	if key == nil {
-		key, path = constant(String(name)), append([]string{name}, path...)
+		key, path = constant(String(name)), append([]string{name}, path[:min(len(path), longestPath-1)]...)
 	}
 	base := c.chain(from, path)
 	optional = optional || base.optional

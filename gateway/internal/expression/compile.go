@@ -63,6 +63,8 @@ func (c *compiler) form(node js.IExpr) op {
 		if n.Tag == nil {
 			return c.template(n)
 		}
+	case *js.ArrowFunc:
+		panic(invalid("pass it to a method such as map or filter", "a function is not supported here"))
 	case *js.NewExpr:
 		panic(invalid(clockHint, "%s is not supported", show(n)))
 	}
@@ -178,7 +180,7 @@ func (c *compiler) arrow(n *js.ArrowFunc) callback {
 		}
 	}
 	if body == nil || n.Async || n.Params.Rest != nil || len(n.Params.List) > mostParameters {
-		panic(invalid(hint, "the function %s is not supported", show(n)))
+		panic(invalid(hint, "a function of this form is not supported"))
 	}
 	outer, count := len(c.locals), len(n.Params.List)
 	for _, parameter := range n.Params.List {

@@ -31,8 +31,8 @@ type Template struct {
 type Reference struct {
 	// Field is where in the template it is.
 	Field string
-	// Path is the variable, and then the members that are read from it by a fixed
-	// name: $node.a["json"][0] gives "$node", "a" and "json".
+	// Path is the variable, and then the first few members that are read from it by a
+	// fixed name: $node.a["json"][0] gives "$node", "a" and "json".
 	Path []string
 }
 
@@ -92,7 +92,7 @@ func (c *compiler) document(field string, doc Value, depth int) (eval op, varies
 			name = p.names[i]
 		}
 		var partVaries bool
-		ops[i], partVaries = c.document(strings.TrimPrefix(field+"."+name, "."), v, depth+1)
+		ops[i], partVaries = c.document(within(field, name), v, depth+1)
 		varies = varies || partVaries
 	}
 	if !varies {
@@ -101,6 +101,16 @@ func (c *compiler) document(field string, doc Value, depth int) (eval op, varies
 	return func(e *Env) Value {
 		return e.built((&parts{names: p.names, index: p.index, values: evalAll(e, ops)}).seal(doc.kind))
 	}, true
+}
+
+// longestField bounds a path, which is spelt out for every value under it.
+const longestField = 300
+
+func within(field, name string) string {
+	if len(field)+len(name) > longestField {
+		return field
+	}
+	return strings.TrimPrefix(field+"."+name, ".")
 }
 
 func evalAll(e *Env, ops []op) []Value {

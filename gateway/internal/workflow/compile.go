@@ -202,7 +202,9 @@ func wellNamed(key string) bool {
 func (c *compiler) find(key string, at *Node, field string) *Node {
 	n := c.byKey[key]
 	if n == nil {
-		c.faultf(at, field, "there is no node %.100q", key).Suggestions = near(key, slices.Sorted(maps.Keys(c.byKey)))
+		if p := c.faultf(at, field, "there is no node %.100q", key); len(c.faults) <= maxFaults {
+			p.Suggestions = suggest.Near(key, maps.Keys(c.byKey))
+		}
 	}
 	return n
 }

@@ -18,8 +18,8 @@ type Scope struct {
 	JSON expression.Value
 	// Index is the item's, in the innermost map.
 	Index int
-	// Nodes returns a node's output by its id: the zero Value if it has not run. It is
-	// called only for nodes that lead to this one.
+	// Nodes returns a node's output by its id: the zero Value if it has not run, and
+	// the item for a map around this node. It is called only for nodes that lead here.
 	Nodes  func(id string) expression.Value
 	Inputs expression.Value
 }
@@ -86,14 +86,10 @@ func (n *Node) Resolve(scope Scope) (sdk.JSON, error) {
 	return expression.Encode(e.resolved)
 }
 
-// Pure reports whether [Node.Eval] does all of a node's work.
-func (t Type) Pure() bool {
-	return slices.Contains([]Type{If, Switch, Set, Filter, Summarize, Output, GenerativeUI}, t)
-}
-
-// Eval runs a node whose type is [Type.Pure], and returns its output and the port
-// that it takes. An output node gives its value, and 0 although it has no port. A
-// generative_ui node gives its parameters. The error is an [*sdk.Error].
+// Eval runs an if, switch, set, filter, summarize, output or generative_ui node, and
+// returns its output and the port that it takes. An output node gives its value, and
+// 0 although it has no port. A generative_ui node gives its parameters. A fault in the
+// data is an [*sdk.Error].
 func (n *Node) Eval(scope Scope) (output sdk.JSON, port int, err error) {
 	e, err := n.resolve(scope)
 	if err != nil {

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,13 +24,14 @@ func (g *Graph) gates() []*Node {
 // free of weakenings is free of them too.
 func (g *Graph) weakenings(next *Graph) []string {
 	var found []string
+	unchanged := g.unchanged(next)
 	for _, gate := range g.gates() {
 		kept := next.Node(gate.ID)
 		if kept == nil || kept.ID != gate.ID || kept.Type != Approve {
 			found = append(found, fmt.Sprintf("the approve node %q is removed", gate.ID))
 			continue
 		}
-		for _, loss := range slices.Concat(gate.loosened(kept), g.bypasses(gate, next, kept)) {
+		for _, loss := range slices.Concat(gate.loosened(kept), bypasses(gate, kept, next, unchanged)) {
 			found = append(found, fmt.Sprintf("at the approve node %q, %s", gate.ID, loss))
 		}
 	}
@@ -76,15 +78,20 @@ func (n *Node) followers() map[*Node]bool {
 
 func (n *Node) needsApproval(gate *Node) bool { return n.needs[gate.place] == 1<<PortApproved }
 
-// bypasses says how the work behind a gate of g could run in next without it.
-func (g *Graph) bypasses(gate *Node, next *Graph, kept *Node) (losses []string) {
-	was, now := map[string]bool{}, map[string]bool{}
+// repeatsAfter reports whether a node is in a map that the gate is outside.
+func (n *Node) repeatsAfter(gate *Node) bool { return n.Within != nil && !gate.isWithin(n.Within) }
+
+// bypasses says how the work behind a gate could run in next, where the gate is kept,
+// without it.
+func bypasses(gate, kept *Node, next *Graph, unchanged map[*Node]bool) (losses []string) {
+	was, now, repeated := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for n := range kept.followers() {
 		now[n.work()] = true
 	}
 	for n := range gate.followers() {
 		// A node that calls no app, and that a run could reach anyway, is not guarded.
 		was[n.work()] = n.Type == Action || n.needsApproval(gate)
+		repeated[n.work()] = repeated[n.work()] || n.repeatsAfter(gate)
 		if n.Type == Action && !now[n.work()] {
 			losses = append(losses, fmt.Sprintf("the action of %q no longer follows it", n.ID))
 		}
@@ -94,36 +101,51 @@ func (g *Graph) bypasses(gate *Node, next *Graph, kept *Node) (losses []string) 
 	}
 	for _, n := range next.Nodes {
 		// A step that already had a way round, such as for small amounts, keeps just that way.
-		if was[n.work()] && !n.needsApproval(kept) && !g.reachesAlike(next, n) {
+		if was[n.work()] && !n.needsApproval(kept) && !unchanged[n] {
 			losses = append(losses, fmt.Sprintf("%q could run without its approval, or on other terms", n.ID))
+		} else if was[n.work()] && n.Type == Action && n.needsApproval(kept) && n.repeatsAfter(kept) && !repeated[n.work()] {
+			losses = append(losses, fmt.Sprintf("%q could run many times for one approval", n.ID))
 		}
 	}
 	slices.Sort(losses)
 	return losses
 }
 
-// reachesAlike reports whether a node of next is in g too, with all that decides
-// whether it runs and on what: the inputs, the nodes before it and their bodies.
-func (g *Graph) reachesAlike(next *Graph, n *Node) bool {
-	was := g.Node(n.ID)
-	return was != nil && canonical(g.Definition.Inputs) == canonical(next.Definition.Inputs) &&
-		slices.Equal(g.history(was), next.history(n))
+// unchanged returns the nodes of next that are in g too, with all that decides whether
+// they run and on what: the inputs, the nodes before them and those nodes' bodies.
+func (g *Graph) unchanged(next *Graph) map[*Node]bool {
+	unchanged := map[*Node]bool{}
+	if canonical(g.Definition.Inputs) != canonical(next.Definition.Inputs) {
+		return unchanged
+	}
+	before := g.histories()
+	for id, history := range next.histories() {
+		unchanged[next.Node(id)] = slices.Equal(history, before[id])
+	}
+	return unchanged
 }
 
-// history returns the behaviour of a node and of all that runs ahead of it, sorted.
-func (g *Graph) history(n *Node) []string {
-	var history []string
+// histories gives, for each node's id, the sorted digests of its behaviour and that of
+// all that runs ahead of it.
+func (g *Graph) histories() map[string][]string {
+	histories := map[string][]string{}
 	for _, other := range g.Nodes {
-		ahead := other == n || n.after[other.place]
-		for m := other.Within; m != nil && !ahead; m = m.Within {
-			ahead = n.after[m.place] && !n.isWithin(m)
-		}
-		if ahead {
-			history = append(history, other.behaviour())
+		sum := sha256.Sum256([]byte(other.behaviour()))
+		digest := string(sum[:])
+		for _, n := range g.Nodes {
+			ahead := other == n || n.after[other.place]
+			for m := other.Within; m != nil && !ahead; m = m.Within {
+				ahead = n.after[m.place] && !n.isWithin(m)
+			}
+			if ahead {
+				histories[n.ID] = append(histories[n.ID], digest)
+			}
 		}
 	}
-	slices.Sort(history)
-	return history
+	for _, history := range histories {
+		slices.Sort(history)
+	}
+	return histories
 }
 
 // behaviour spells out what a node does, and the ways into it.
@@ -139,7 +161,7 @@ func (n *Node) behaviour() string {
 		// and so stops whatever waits for the gate at a join.
 		parameters = fmt.Sprint(len(n.Ports[PortRejected]) == 0)
 	}
-	// Names matter only as far as they decide which node an expression reads.
+	// Names count only through reads, where they decide which node an expression means.
 	return fmt.Sprintf("%q %s %s %v %v %q %v %s", n.ID, n.Type, n.OnError, n.Retry, n.Timeout, n.reads, in, parameters)
 }
 

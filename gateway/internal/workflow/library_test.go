@@ -140,6 +140,7 @@ func TestApprovalsCannotBeWeakened(t *testing.T) {
 		{"change ahead of a shared end", line + " gate:1>end", "log>get " + line + " gate:1>end", "", ""},
 		{"add after a threshold", threshold, threshold + " pay>tell", "", ""},
 		{"close the way round", threshold, "get>gate gate>pay", "", ""},
+		{"keep a map behind it", "gate>each each>pay", "gate>each each>pay each:1>end", "", ""},
 		{"guard more", "get>pay", line, "", ""},
 
 		{"remove", line, "get>pay pay>end", "", `"gate" is removed`},
@@ -166,6 +167,7 @@ func TestApprovalsCannotBeWeakened(t *testing.T) {
 		{"raise the default limit", threshold, threshold, "", bypass},
 		{"stop waiting at a join", joined, joined, "all join {'mode':'any'}", bypass},
 		{"survive a rejection", joined, joined + " gate:1>log", "", bypass},
+		{"repeat the step", line, "get>gate gate>each each>pay", "", "many times"},
 		{"skip it in a map", perItem, "each>big big>gate each:1>pay", "", bypass},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

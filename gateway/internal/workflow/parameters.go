@@ -19,6 +19,7 @@ import (
 // The limits and defaults of a node.
 const (
 	maxCases           = 60
+	maxColumns         = 100
 	defaultConcurrency = 8
 	maxConcurrency     = 64
 	maxAttempts        = 10
@@ -107,7 +108,12 @@ func (c *compiler) assignments(n *Node) {
 
 func (c *compiler) aggregations(n *Node) {
 	columns := c.texts(n, "groupBy")
-	for i, item := range n.parameters.Get("aggregations").Items() {
+	aggregations := n.parameters.Get("aggregations").Items()
+	if len(columns)+len(aggregations) > maxColumns {
+		c.faultf(n, "parameters", "groupBy and aggregations make more columns than the limit of %d", maxColumns)
+		return
+	}
+	for i, item := range aggregations {
 		field := fmt.Sprint("parameters.aggregations.", i)
 		if !c.members(n, field, item, []parameter{{"field", text, 0}, {"function", text, required}, {"as", text, 0}}) {
 			continue

@@ -168,6 +168,7 @@ func TestLimits(t *testing.T) {
 		"limit of 512 KiB":  define(t, "", "a output {'value':'"+strings.Repeat("x", 512<<10)+"'}"),
 		"limit of 60":       define(t, "", "a switch {'value':1,'cases':["+strings.Join(many(70, "%d"), ",")+"]}"),
 		"limit of 100 lev":  define(t, "", "a output {'value':"+strings.Repeat("[", 500)+strings.Repeat("]", 500)+"}"),
+		"more columns":      define(t, "", "a summarize {'aggregations':["+strings.Join(many(101, "{'function':'count','as':'n%d'}"), ",")+"]}"),
 		"from 1 to 64":      define(t, "a>b", "a map {'concurrency':65}", "b"+set),
 		"100 more faults":   define(t, "", many(200, "n%d if")...),
 		"at least one node": define(t, ""),
@@ -191,8 +192,8 @@ func TestGraph(t *testing.T) {
 	}
 	m := g.Node("Each")
 	if diff := cmp.Diff(
-		[]any{"m gate end inner leaf ", "m ", "inner leaf ", "end ", 8, workflow.Retry{3, time.Second}, workflow.Retry{4, 5 * time.Second},
-			1500 * time.Millisecond, workflow.Gate{[]string{"support"}, true, 48 * time.Hour}},
+		[]any{"m gate end inner leaf ", "m ", "inner leaf ", "end ", 8, workflow.Retry{Attempts: 3, Delay: time.Second}, workflow.Retry{Attempts: 4, Delay: 5 * time.Second},
+			1500 * time.Millisecond, workflow.Gate{Approvers: []string{"support"}, SeparateApprover: true, ExpiresIn: 48 * time.Hour}},
 		[]any{ids(g.Nodes), ids(g.Start), ids(m.Body), ids(m.Ports[m.ErrorPort()]), m.Concurrency, g.Node("leaf").Retry, g.Node("inner").Retry,
 			g.Node("leaf").Timeout, g.Node("gate").Gate},
 	); diff != "" {
