@@ -8,7 +8,7 @@ import (
 )
 
 func mapItems(c call) Value {
-	items := c.items(0)
+	items := c.items()
 	c.step(len(items))
 	mapped := make([]Value, len(items))
 	for i, item := range items {
@@ -19,7 +19,7 @@ func mapItems(c call) Value {
 
 func filter(c call) Value {
 	var kept []Value
-	for i, item := range c.items(0) {
+	for i, item := range c.items() {
 		if c.each(c.Env, item, Int(i), c.args[0]).Truthy() {
 			kept = append(kept, item)
 		}
@@ -29,7 +29,7 @@ func filter(c call) Value {
 
 // search returns the index of the first item for which the test gives want, or -1.
 func (c call) search(want bool) int {
-	for i, item := range c.items(0) {
+	for i, item := range c.items() {
 		if c.each(c.Env, item, Int(i), c.args[0]).Truthy() == want {
 			return i
 		}
@@ -49,12 +49,12 @@ func find(c call) Value {
 	}
 	if c.each != nil {
 		if i := c.search(true); i >= 0 {
-			return c.items(0)[i]
+			return c.items()[i]
 		}
 		return Value{}
 	}
 	path := c.string(1)
-	for _, item := range c.items(0) {
+	for _, item := range c.items() {
 		if !c.equal(c.field(item, path), c.args[2], false) {
 			continue
 		}
@@ -69,7 +69,7 @@ func find(c call) Value {
 func filterBy(c call) Value {
 	var kept []Value
 	path := c.string(1)
-	for _, item := range c.items(0) {
+	for _, item := range c.items() {
 		if c.equal(c.field(item, path), c.arg(2), false) {
 			kept = append(kept, item)
 		}
@@ -105,7 +105,7 @@ func (c call) groups(keyOf func(key []byte, item Value) []byte) [][]Value {
 	var groups [][]Value
 	var key []byte
 	places := map[string]int{}
-	for _, item := range c.items(0) {
+	for _, item := range c.items() {
 		c.step(bytesPerPart / bytesPerStep)
 		key = keyOf(key[:0], item)
 		i, ok := places[string(key)]
@@ -145,7 +145,7 @@ func unique(c call) Value {
 
 func reduce(c call) Value {
 	total := c.arg(1)
-	for i, item := range c.items(0) {
+	for i, item := range c.items() {
 		total = c.each(c.Env, total, item, Int(i))
 	}
 	return total
@@ -155,7 +155,7 @@ func sortItems(c call) Value {
 	if len(c.args) > 1 {
 		panic(c.wrong(1, "a function such as (a, b) => a.total - b.total"))
 	}
-	items := slices.Clone(c.items(0))
+	items := slices.Clone(c.items())
 	slices.SortStableFunc(items, func(a, b Value) int {
 		if c.each == nil {
 			return c.compare(a, b, c.where)
@@ -166,7 +166,7 @@ func sortItems(c call) Value {
 }
 
 func reverse(c call) Value {
-	items := slices.Clone(c.items(0))
+	items := slices.Clone(c.items())
 	slices.Reverse(items)
 	return c.array(items)
 }
@@ -196,8 +196,8 @@ func joinItems(c call) Value {
 	if len(c.args) > 1 {
 		separator = c.string(1)
 	}
-	c.step(len(c.items(0)))
-	return c.join(c.items(0), separator)
+	c.step(len(c.items()))
+	return c.join(c.items(), separator)
 }
 
 func slice(c call) Value {
@@ -243,7 +243,7 @@ func members(each func(call, Member) Value) func(call) Value {
 
 func fromEntries(c call) Value {
 	p := &parts{}
-	for _, entry := range c.items(0) {
+	for _, entry := range c.items() {
 		pair := entry.Items()
 		if len(pair) != 2 {
 			panic(invalid("", "%s: each item must be a pair, [name, value]", c.where()))

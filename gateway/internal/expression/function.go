@@ -44,7 +44,7 @@ var functions = map[string]function{
 	"sort":      {"array.sort() or array.sort((a, b) => number)", 1, 2, maybe, sortItems},
 	"reverse":   {"array.reverse()", 1, 1, never, reverse},
 	"unique":    {"array.unique()", 1, 1, never, unique},
-	"flat":      {"array.flat()", 1, 1, never, func(c call) Value { return c.flatten(c.items(0)) }},
+	"flat":      {"array.flat()", 1, 1, never, func(c call) Value { return c.flatten(c.items()) }},
 	"concat":    {"array.concat(other)", 1, many, never, concat},
 	"join":      {"array.join(separator)", 1, 2, never, joinItems},
 
@@ -144,11 +144,12 @@ func (c call) wrong(i int, want string) failure {
 	return invalid(hint, "%s: needs %s, but is given %s", c.where(), want, c.arg(i).kind)
 }
 
-func (c call) items(i int) []Value {
-	if c.arg(i).kind != KindArray {
-		panic(c.wrong(i, "an array"))
+// items returns the first argument, which is an array.
+func (c call) items() []Value {
+	if c.arg(0).kind != KindArray {
+		panic(c.wrong(0, "an array"))
 	}
-	return c.args[i].Items()
+	return c.args[0].Items()
 }
 
 // sequence returns the first argument, which is an array or text.

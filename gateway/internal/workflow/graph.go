@@ -58,8 +58,11 @@ const (
 
 // The ports of a map and of an approve node.
 const (
-	PortItem, PortDone         = 0, 1
-	PortApproved, PortRejected = 0, 1
+	PortItem = 0
+	PortDone = 1
+
+	PortApproved = 0
+	PortRejected = 1
 )
 
 // OnError is what a run does when a node fails.
