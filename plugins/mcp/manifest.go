@@ -12,12 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/label"
 )
 
-const (
-	maxPages     = 10_000
-	summaryRunes = 160
-)
+const maxPages = 10_000
 
 // tools returns every page of the tool list. Together they count as one reply.
 func (c *Connector) tools(ctx context.Context, s *session) ([]gjson.Result, error) {
@@ -93,19 +91,21 @@ func toolAction(tool gjson.Result, routed bool) (sdk.Action, error) {
 		return sdk.Action{}, errors.New("its inputSchema is not the schema of an object")
 	case tool.Get("execution.taskSupport").Str == "required":
 		return sdk.Action{}, errors.New("it runs only as an MCP task, which Patchbay does not start")
+	case tool.Get("_meta.ui.visibility").IsArray() && !tool.Get(`_meta.ui.visibility.#(=="model")`).Exists():
+		return sdk.Action{}, errors.New("it is for the server's widgets, and not for models")
 	}
 
 	description := strings.TrimSpace(tool.Get("description").Str)
 	action := sdk.Action{
 		ID:          name,
-		Summary:     summary(cmp.Or(description, tool.Get("title").Str, tool.Get("annotations.title").Str)),
+		Summary:     label.Summary("", cmp.Or(description, tool.Get("title").Str, tool.Get("annotations.title").Str)),
 		Description: description,
 		ReadOnly:    tool.Get("annotations.readOnlyHint").Type == gjson.True,
 		Input:       sdk.JSON(cmp.Or(string(object(input)), `{"type":"object"}`)),
 		Output:      object(tool.Get("outputSchema")),
 		Meta:        object(tool.Get("_meta")),
 	}
-	action.Type, action.Resource = classify(name, action.ReadOnly)
+	action.Type, action.Resource = label.FromName(name, action.ReadOnly)
 
 	if strings.Contains(input.Raw, `"x-mcp-header"`) {
 		if err := protocol.ValidateParamHeaderAnnotations(&protocol.Tool{RawInputSchema: []byte(input.Raw)}); err == nil {
@@ -115,22 +115,4 @@ func toolAction(tool gjson.Result, routed bool) (sdk.Action, error) {
 		}
 	}
 	return action, nil
-}
-
-// summary returns the first sentence of a description, on one line.
-func summary(description string) string {
-	paragraph, _, _ := strings.Cut(strings.ReplaceAll(description, "\r", ""), "\n\n")
-	words := strings.Fields(strings.TrimLeft(paragraph, "# "))
-	for i, word := range words {
-		// A word with a dot inside it is an abbreviation, such as "e.g.".
-		if stem, ends := strings.CutSuffix(word, "."); ends && !strings.Contains(stem, ".") {
-			words = words[:i+1]
-			break
-		}
-	}
-	line := []rune(strings.Join(words, " "))
-	if len(line) > summaryRunes {
-		return string(line[:summaryRunes-1]) + "…"
-	}
-	return string(line)
 }

@@ -2,7 +2,6 @@ package mcp_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,6 +16,7 @@ func TestBadToolsAreSkipped(t *testing.T) {
 		{"name":"list","inputSchema":{"type":"array"}},
 		{"name":"text","inputSchema":"{}"},
 		{"name":"twice","inputSchema":{"type":"object","type":"object"}},
+		{"name":"poll","_meta":{"ui":{"visibility":["app"]}}},
 		{"name":"slow","execution":{"taskSupport":"required"}}]}`))
 	want := &sdk.Manifest{
 		Title: "old", Live: true,
@@ -30,6 +30,7 @@ func TestBadToolsAreSkipped(t *testing.T) {
 			{Operation: "list", Message: "its inputSchema is not the schema of an object"},
 			{Operation: "text", Message: "its inputSchema is not the schema of an object"},
 			{Operation: "twice", Message: "its definition repeats a key or is not UTF-8"},
+			{Operation: "poll", Message: "it is for the server's widgets, and not for models"},
 			{Operation: "slow", Message: "it runs only as an MCP task, which Patchbay does not start"},
 		},
 	}
@@ -55,19 +56,6 @@ func TestTypeAndResource(t *testing.T) {
 		action := describe(t, answering(t, `{"tools":[{"name":"`+name+`"}]}`)).Actions[0]
 		if got := fmt.Sprint(action.Type, ": ", action.Resource); got != want || action.ReadOnly {
 			t.Errorf("%s: got %q, read-only %v; want %q", name, got, action.ReadOnly, want)
-		}
-	}
-}
-
-func TestSummary(t *testing.T) {
-	for description, want := range map[string]string{
-		"\n  Reads a file,\r\n  e.g. a.txt, whole. More.": "Reads a file, e.g. a.txt, whole.",
-		"## Search\r\n\r\nFinds things.":                  "Search",
-		strings.Repeat("é", 200):                          strings.Repeat("é", 159) + "…",
-	} {
-		m := describe(t, answering(t, fmt.Sprintf(`{"tools":[{"name":"a","description":%q}]}`, description)))
-		if got := m.Actions[0].Summary; got != want {
-			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

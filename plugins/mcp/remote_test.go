@@ -235,7 +235,7 @@ func TestStatelessRequests(t *testing.T) {
 	c := connectTo(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		request := gjson.ParseBytes(body)
-		if declared := request.Get("params._meta").Get(gjson.Escape(protocol.MetaKeyClientCapabilities)).Raw; declared != "{}" {
+		if declared := request.Get("params._meta").Get(gjson.Escape(protocol.MetaKeyClientCapabilities)).Raw; declared != `{"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}` {
 			t.Errorf("declared capabilities %s", declared)
 		}
 		switch name := request.Get("params.name").Str; {

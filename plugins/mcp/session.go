@@ -81,7 +81,8 @@ func newSession(parent context.Context, key string, credentials []sdk.Credential
 }
 
 // handshake agrees on a protocol version over t, or else closes t. It declares
-// no capabilities: there is nobody here to sample a model or to fill in a form.
+// only widgets, which servers offer to no other client: there is nobody here to
+// sample a model or to fill in a form.
 func (s *session) handshake(ctx context.Context, t link, options ...client.ClientOption) (err error) {
 	defer func() {
 		if err != nil {
@@ -103,6 +104,9 @@ func (s *session) handshake(ctx context.Context, t link, options ...client.Clien
 
 	var hello protocol.InitializeRequest
 	hello.Params.ClientInfo = protocol.Implementation{Name: "patchbay", Version: version()}
+	hello.Params.Capabilities.Extensions = map[string]any{
+		"io.modelcontextprotocol/ui": map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}},
+	}
 	info, err := c.Initialize(ctx, hello)
 	if refusal, ok := errors.AsType[protocol.UnsupportedProtocolVersionError](err); ok {
 		// The client does not cross between versions with and without sessions.
@@ -122,7 +126,7 @@ func (s *session) handshake(ctx context.Context, t link, options ...client.Clien
 		s.meta, err = json.Marshal(map[string]any{
 			protocol.MetaKeyProtocolVersion:    info.ProtocolVersion,
 			protocol.MetaKeyClientInfo:         hello.Params.ClientInfo,
-			protocol.MetaKeyClientCapabilities: struct{}{},
+			protocol.MetaKeyClientCapabilities: hello.Params.Capabilities,
 		})
 	}
 	return err

@@ -1,6 +1,7 @@
 package openapi_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -138,4 +139,68 @@ func TestSecretsAreNotShown(t *testing.T) {
 	equal(t, "link", a.run(t, "", key).Headers["link"], `</a?k=[redacted]>; rel="next"`)
 	_, err := a.try(t.Context(), t, "", key)
 	wantError(t, err, sdk.CodeUnavailable, "k=[redacted]")
+}
+
+func TestReservedNamesCannotBeAddedToABody(t *testing.T) {
+	const (
+		form   = "application/x-www-form-urlencoded"
+		fields = "{type: object, properties: {text: {type: string}, api_key: {type: string}}}"
+		open   = "{type: object}"
+	)
+	file := func(contentType, content string) string {
+		return fmt.Sprintf(`{"content_type":%q,"content_base64":%q}`, contentType, base64.StdEncoding.EncodeToString([]byte(content)))
+	}
+	for _, c := range []struct{ mediaType, schema, body, refusal string }{
+		{"application/json", fields, `{"api_key":"x"}`, "credential"},
+		{"application/json", fields, `{"Api\u004Bey":"x"}`, "credential"},
+		{"application/json", open, `{"token":"x"}`, "credential"},
+		{"application/json", open, `{"key":"x"}`, "credential"},
+		{"application/json", open, `{"_method":"DELETE"}`, "method"},
+		{form, fields, `{"api_key[]":"x"}`, "credential"},
+		{form, open, `{"access_token":"x"}`, "credential"},
+		{form, open, `{".method":"DELETE"}`, "method"},
+		{form, "{type: string}", `"a=1;%5Fmethod=DELETE"`, "method"},
+		{form, open, file("", "token=x"), "credential"},
+		{"multipart/form-data", open, `{"token":"x"}`, "credential"},
+		{"multipart/form-data", open, `{"_METHOD":"DELETE"}`, "method"},
+		{"*/*", "{type: string, format: binary}", file(form, "_method=DELETE"), "method"},
+		{"*/*", "{type: string, format: binary}", file("application/json", `{"token":"x"}`), ""},
+		{"application/json", open, `{"method":"card","inner":{"token":"x"}}`, ""},
+		{form, "{type: object, properties: {access_token: {type: string}}}", `{"access_token":"another service's"}`, ""},
+	} {
+		spec := operation("POST /a", fmt.Sprintf("parameters: [{name: token, in: header}], requestBody: {content: {'%s': {schema: %s}}}", c.mediaType, c.schema),
+			"components: {securitySchemes: {key: {type: apiKey, in: query, name: key}, other: {type: apiKey, in: header, name: api_key}}}")
+		s := serve(t, nil)
+		_, err := newApp(t, spec, s.URL, func(_ *openapi.Connector, c *sdk.Config) { c.Auth = []sdk.Credential{{Type: sdk.Bearer}} }).
+			try(t.Context(), t, `{"$body":`+c.body+`}`)
+		if sent := len(s.all()) == 1; sent != (c.refusal == "") {
+			t.Fatalf("%v: sent is %v, error %v", c, sent, err)
+		} else if !sent {
+			wantError(t, err, sdk.CodeInvalidArgument, c.refusal)
+		}
+	}
+}
+
+func TestKeysThatAreRequiredParametersAreAllSent(t *testing.T) {
+	spec := operation("GET /a", "security: [{key: []}, {token: []}], parameters: [{name: key, in: query, required: true}, {name: token, in: query, required: true}]",
+		"components: {securitySchemes: {key: {type: apiKey, in: query, name: key}, token: {type: apiKey, in: query, name: token}}}")
+	s := serve(t, nil)
+	key, token := sdk.Credential{Type: sdk.APIKey, Scheme: "key", Secret: "k"}, sdk.Credential{Type: sdk.APIKey, Scheme: "token", Secret: "t"}
+	a := newApp(t, spec, s.URL)
+	a.run(t, "", key, token)
+	a.run(t, "", token)
+	equal(t, "targets", s.targets(), "/a?key=k&token=t /a?token=t")
+}
+
+func TestAnotherServicesTokenIsData(t *testing.T) {
+	spec := operation("PUT /a", "requestBody: {content: {application/x-www-form-urlencoded: {schema: {properties: {token: {description: The authentication token}}}}}}",
+		"components: {securitySchemes: {key: {type: apiKey, in: header, name: Private-Token}}}")
+	s := serve(t, nil)
+	newApp(t, spec, s.URL, func(_ *openapi.Connector, c *sdk.Config) { c.Auth = []sdk.Credential{{Type: sdk.APIKey}} }).run(t, `{"$body":{"token":"x"}}`)
+	equal(t, "body", s.only(t).body, "token=x")
+}
+
+func TestAnArrayIsNotSentAsNamelessParts(t *testing.T) {
+	spec := operation("PUT /a", "requestBody: {content: {multipart/form-data: {schema: {type: array}}, '*/*': {schema: {type: array}}}}")
+	equal(t, "body", sent(t, spec, `{"$body":["a"]}`).body, `["a"]`)
 }

@@ -92,6 +92,21 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
+func TestRetryAfterIsWaitedOut(t *testing.T) {
+	t.Parallel()
+	arrivals := make(chan time.Time, 3)
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request, n int) {
+		if arrivals <- time.Now(); n == 0 {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	})
+	equal(t, "status", newApp(t, operation("GET /a", ""), s.URL).run(t, "").Status, http.StatusOK)
+	if first, second := <-arrivals, <-arrivals; second.Sub(first) < time.Second {
+		t.Errorf("tried again after %v", second.Sub(first))
+	}
+}
+
 // net/http repeats these by itself when a connection that it has used before fails.
 func TestWriteIsNotReplayedOnAReusedConnection(t *testing.T) {
 	withKeyHeader := withHeaders(map[string]string{"Idempotency-Key": "not known to be honoured"})

@@ -16,6 +16,9 @@ type Plan struct {
 	Path   string  `json:"path"`
 	Params []Param `json:"params,omitempty"`
 	Body   *Body   `json:"body,omitempty"`
+	// Reserved holds the names, in lower case and without punctuation, under which
+	// the service could take a field that the caller adds for a credential.
+	Reserved []string `json:"reserved,omitempty"`
 	// Accept is the value of the Accept header, if the spec names reply types.
 	Accept string `json:"accept,omitempty"`
 	// Security lists the alternatives that the operation accepts, each a set of

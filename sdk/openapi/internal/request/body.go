@@ -42,6 +42,7 @@ func (b *builder) encodeBody(input sdk.JSON) []byte {
 	if b.header["Content-Type"] == nil || b.body.kind == media.Multipart {
 		b.header["Content-Type"] = []string{contentType}
 	}
+	b.screenBody(body, contentType)
 	return body
 }
 
@@ -60,7 +61,6 @@ func (b *builder) serialize(input sdk.JSON) (body []byte, contentType string) {
 	case f.kind == media.Form && v.IsObject():
 		return b.form(v, f.Fields), f.contentType
 	case f.kind == media.Form && v.Type == gjson.String:
-		b.checkForm(bodyField, v.Str)
 		return []byte(v.Str), f.contentType
 	case f.kind == media.Form:
 		b.refuse(bodyField, "a form must be an object of fields", "")

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"mime/multipart"
 	"net/textproto"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -21,9 +20,6 @@ func (b *builder) form(object gjson.Result, fields map[string]plan.Field) []byte
 	out := make([]byte, 0, len(object.Raw))
 	for key, v := range object.ForEach {
 		name, field := key.Str, fieldOf(fields, key.Str, v)
-		if isMethodOverride(name) {
-			b.refuseOverride(name)
-		}
 		if field.Style != "" {
 			for _, p := range styled(name, v, field, queryEscaper(field.Encoding)) {
 				out = p.appendTo(out)
@@ -39,16 +35,6 @@ func (b *builder) form(object gjson.Result, fields map[string]plan.Field) []byte
 		}
 	}
 	return out
-}
-
-// checkForm looks over a form that the caller has encoded.
-func (b *builder) checkForm(field, encoded string) {
-	values, _ := url.ParseQuery(encoded)
-	for name := range values {
-		if isMethodOverride(name) {
-			b.refuseOverride(field)
-		}
-	}
 }
 
 // fieldOf returns a field's encoding. An object that the spec says nothing of is
@@ -70,9 +56,7 @@ func fieldOf(fields map[string]plan.Field, name string, v gjson.Result) plan.Fie
 // type.
 func styled(name string, v gjson.Result, field plan.Field, esc escaper) []pair {
 	field.ContentType = ""
-	return slices.DeleteFunc(pairs(name, v, field.Encoding, esc), func(p pair) bool {
-		return p.name != name && isMethodOverride(p.name)
-	})
+	return pairs(name, v, field.Encoding, esc)
 }
 
 // items returns the values sent under a field's name: one for each item of an
@@ -123,9 +107,6 @@ func (b *builder) multipart(v gjson.Result) (body []byte, contentType string) {
 }
 
 func (b *builder) appendParts(parts []formPart, name string, v gjson.Result) []formPart {
-	if isMethodOverride(name) {
-		b.refuseOverride(name)
-	}
 	field := fieldOf(b.body.Fields, name, v)
 	if field.Style != "" && !field.File && !isFile(v) && !isFile(v.Get("0")) {
 		for _, p := range styled(name, v, field, verbatim) {

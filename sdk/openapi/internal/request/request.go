@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -193,9 +192,10 @@ func (b *builder) checkKeys(p *plan.Param, v gjson.Result) {
 	fixed, _ := url.ParseQuery(b.query)
 	for key := range v.ForEach {
 		taken := key.Str != p.Name && b.value(p.In, key.Str).Exists()
-		if taken || fixed.Has(key.Str) || isMethodOverride(key.Str) {
+		if taken || fixed.Has(key.Str) {
 			b.refuse(p.Name, fmt.Sprintf("its key %q would replace another part of the request", key.Str), "leave that key out")
 		}
+		b.screenName(p.Name, key.Str)
 	}
 }
 
@@ -208,8 +208,8 @@ func (b *builder) wholeQuery(p *plan.Param, v gjson.Result) {
 		text = string(b.form(v, nil))
 	default:
 		text = escape(v.String(), literalSet)
-		b.checkForm(p.Name, text)
 	}
+	b.screenForm(p.Name, text)
 	b.rawQuery = append(separate(b.rawQuery), text...)
 }
 
@@ -258,15 +258,4 @@ func isTransportHeader(canonical string) bool {
 		return true
 	}
 	return false
-}
-
-// isMethodOverride reports whether web frameworks take a header or field of
-// this name for the request's method, which would turn one action into another.
-func isMethodOverride(name string) bool {
-	names := [...]string{"_method", "X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"}
-	return slices.ContainsFunc(names[:], func(n string) bool { return strings.EqualFold(n, name) })
-}
-
-func (b *builder) refuseOverride(field string) {
-	b.refuse(field, "would override the request's method", "leave it out, and run the action that has that method")
 }

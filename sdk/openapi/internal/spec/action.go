@@ -12,7 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+	"github.com/patchbay-gateway/patchbay/sdk/label"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/plan"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
 )
@@ -53,8 +53,11 @@ func (c *compiler) action(r route, id string) (sdk.Action, error) {
 	}
 	o.plan.Server = o.server(model)
 	o.secure(model)
+	o.requireKeys(declared)
 	o.addParameters()
+	o.reserveParameters(declared)
 	o.addBody(body)
+	o.reserve()
 	o.classify(model, o.addReply())
 	// A path's prose is about all of its methods, so it is only a last resort.
 	if a := &o.action; a.Summary == "" {

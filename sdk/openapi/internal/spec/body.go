@@ -126,6 +126,8 @@ func (o *operation) rank(c content) int {
 	switch kind := kindOf(c.mediaType); {
 	case o.isBytes(c) && (kind == media.JSON || kind == media.Multipart):
 		return 10
+	case media.Name(c.mediaType) == multipartType && o.schemas.Type(c.schema) == "array":
+		return 10 // Its parts would have no names.
 	case kind == media.Multipart && o.hasFiles(c):
 		return 4
 	case kind == media.Multipart:
@@ -225,6 +227,7 @@ func (o *operation) addFields(c content, kind media.Kind) {
 			sent.File = o.schemas.OnlyFiles(field.Value)
 			sent.ContentType = cmp.Or(sent.ContentType, o.schemas.Keyword(field.Value, "contentMediaType").Text())
 			o.plan.Body.Fields[field.Name] = sent
+			fallthrough
 		default:
 			o.fields = append(o.fields, field)
 		}

@@ -9,7 +9,9 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+	"github.com/patchbay-gateway/patchbay/sdk/label"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/media"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
 )
 
 const (
@@ -73,16 +75,60 @@ func (o *operation) hidesParameter(p parameter) bool {
 }
 
 // hidesField is the same for a field of the body. There a token is often data,
-// such as another service's key, so its name alone is not enough.
-func (o *operation) hidesField(name string, form bool, description func() string) bool {
+// such as another service's key, so its name alone is not enough. A hidden field's
+// name is reserved.
+func (o *operation) hidesField(name string, form bool, description func() string) (hidden bool) {
+	defer func() {
+		if hidden && !label.Among(strings.ToLower(name), methodOverrides) {
+			o.plan.Reserved = append(o.plan.Reserved, label.Fold(name))
+		}
+	}()
+	// A spec that says what its own key is called means another service's by any other name.
+	foreign := !slices.Contains(o.plan.Reserved, label.Fold(name)) &&
+		slices.ContainsFunc(o.schemes, func(s sdk.AuthScheme) bool { return s.Name != "" && !strings.EqualFold(s.Name, "Authorization") })
 	switch {
-	case form && (label.Among(strings.ToLower(name), methodOverrides) || o.isKey(sdk.InQuery, name)):
+	case label.Among(strings.ToLower(name), methodOverrides), form && o.isKey(sdk.InQuery, name):
 		return true
-	case isSecretName(name) && (o.isKey("", name) || len(o.config.Auth) > 0 && ownSecret.MatchString(description())):
+	case isSecretName(name) && (o.isKey("", name) || len(o.config.Auth) > 0 && !foreign && ownSecret.MatchString(description())):
 		return true
 	}
 	// A field may be the other way to send what a scheme puts in a header.
 	return slices.ContainsFunc(o.schemes, func(s sdk.AuthScheme) bool {
 		return strings.Contains(s.Name, "-") && strings.HasSuffix(label.Fold(s.Name), label.Fold(name)) && strings.Contains(description(), s.Name)
+	})
+}
+
+// reserveParameters reserves the names of the credentials among the parameters.
+func (o *operation) reserveParameters(declared []parameter) {
+	for _, p := range declared {
+		if p.In != inForm && p.In != inBody && p.In != openapi3.ParameterInPath && isSecretName(p.Name) && o.hidesParameter(p) {
+			o.plan.Reserved = append(o.plan.Reserved, label.Fold(p.Name))
+		}
+	}
+}
+
+// reserve completes the names that a caller may not add to the body or the query.
+// Servers merge the two, and many take a token from a form whatever their spec says.
+func (o *operation) reserve() {
+	names := o.plan.Reserved
+	for _, s := range o.schemes {
+		if s.In == sdk.InQuery {
+			names = append(names, label.Fold(s.Name))
+		}
+	}
+	for _, a := range o.config.Auth {
+		if a.In == sdk.InQuery && a.Name != "" {
+			names = append(names, label.Fold(a.Name))
+		}
+	}
+	if body := o.plan.Body; body != nil && len(o.config.Auth) > 0 && (kindOf(body.MediaType) == media.Form || kindOf(body.MediaType) == media.Multipart) {
+		names = append(names, "token", "accesstoken", "apikey")
+	}
+	slices.Sort(names)
+	o.plan.Reserved = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return slices.ContainsFunc(o.fields, func(f tree.Member) bool {
+			stem, _, _ := strings.Cut(f.Name, "[")
+			return label.Fold(stem) == name
+		})
 	})
 }

@@ -123,6 +123,7 @@ components:
 }
 
 func TestServersAndSecurity(t *testing.T) {
+	const uploads = v30 + "paths: {/a: {get: {}, put: {servers: [{url: 'https://upload.example.com'}]}}}"
 	const text = `openapi: 3.1.0
 servers: [{url: 'https://{region}.example.com:{port}/v1/', variables: {region: {default: eu}, port: {default: 8443}}}]
 security: [{key: [], id: []}, {oauth: []}, {}]
@@ -143,6 +144,12 @@ components:
 		{name: "variables", spec: text, config: sdk.Config{Upstream: upstream.Settings{ServerVariables: map[string]string{"region": "us", "zone": "b"}}},
 			want: want{"servers.0": `"https://us.example.com:8443/v1"`, "warnings.0.message": "~zone"}},
 		{name: "base_url", spec: text, config: sdk.Config{Upstream: upstream.Settings{BaseURL: "http://localhost:1/"}}, want: want{"servers": `["http://localhost:1"]`}},
+		{name: "base_url elsewhere", spec: uploads, config: sdk.Config{Upstream: upstream.Settings{BaseURL: "https://own.example.com/api"}}, want: want{
+			"servers": `["https://own.example.com/api"]`, "warnings.0.message": "~also replaces https://upload.example.com",
+		}},
+		{name: "base_url on the spec's origin", spec: uploads, config: sdk.Config{Upstream: upstream.Settings{BaseURL: "https://api.example.com/v3"}}, want: want{
+			"actions.#.plan.server": `["https://api.example.com/v3","https://upload.example.com"]`, "warnings": "",
+		}},
 		{name: "relative", spec: "openapi: 3.0.0\nservers: [{url: /api}]\npaths: {/a: {get: {}, put: {}}}", want: want{"warnings.#": "1", "warnings.0.message": "~base_url", "actions.0.plan.server": `"/api"`}},
 	})
 }

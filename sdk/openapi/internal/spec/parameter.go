@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+	"github.com/patchbay-gateway/patchbay/sdk/label"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/plan"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/source"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"

@@ -130,6 +130,28 @@ func (o *operation) secure(model *openapi3.Operation) {
 	}
 }
 
+// requireKeys adds to each of the plan's alternatives the API keys that the operation
+// also has as required parameters. Callers cannot give those, and specs list as
+// alternatives a key and a token that are needed together.
+func (o *operation) requireKeys(declared []parameter) {
+	var fuller [][]sdk.AuthScheme
+	for _, together := range o.plan.Security {
+		extended := slices.Clip(together)
+		for _, s := range o.schemes {
+			same := func(in sdk.Location, name string) bool { return in == s.In && strings.EqualFold(name, s.Name) }
+			if slices.ContainsFunc(declared, func(p parameter) bool { return p.Required && same(sdk.Location(p.In), p.Name) }) &&
+				!strings.EqualFold(s.Name, "Authorization") && !slices.ContainsFunc(extended, func(e sdk.AuthScheme) bool { return same(e.In, e.Name) }) {
+				extended = append(extended, sdk.AuthScheme{Scheme: s.Scheme, Type: s.Type, Name: s.Name, In: s.In})
+			}
+		}
+		if len(extended) > len(together) {
+			fuller = append(fuller, extended)
+		}
+	}
+	// The alternatives as written still serve an app that lacks one of the keys.
+	o.plan.Security = append(fuller, o.plan.Security...)
+}
+
 func (c *compiler) rankedSchemes() []sdk.AuthScheme {
 	return slices.SortedStableFunc(slices.Values(c.schemes), func(a, b sdk.AuthScheme) int {
 		return c.schemeUses[b.Scheme] - c.schemeUses[a.Scheme]

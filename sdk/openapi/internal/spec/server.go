@@ -12,6 +12,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/tree"
+	"github.com/patchbay-gateway/patchbay/sdk/upstream"
 )
 
 // ownServers returns the servers of the operation or of its path, or nil.
@@ -61,14 +62,9 @@ func (o *operation) server(model *openapi3.Operation) string {
 	base := strings.TrimRight(o.config.Upstream.BaseURL, "/")
 	if base == "" {
 		base = o.chooseServer(o.rootServers())
-		if model.Servers != nil {
-			own := o.chooseServer(*model.Servers)
-			// A relative server is on the host that serves the spec.
-			if root, err := url.Parse(base); err == nil && isAbsolute(base) && (own == "" || own[0] == '/') {
-				own = root.Scheme + "://" + root.Host + own
-			}
-			base = own
-		}
+	}
+	if model.Servers != nil {
+		base = o.ownServer(base, o.chooseServer(*model.Servers))
 	}
 	switch at := cmp.Or(o.operation.Get("servers"), o.item.Get("servers"), o.root.Get("servers"), o.root); {
 	case isAbsolute(base):
@@ -82,9 +78,36 @@ func (o *operation) server(model *openapi3.Operation) string {
 		if strings.HasPrefix(base, "/") {
 			example += base
 		}
+		if base != "" && !strings.Contains(base, ":") {
+			o.servers[strings.Clone(base)]++ // for whoever knows where the spec came from
+		}
 		o.report.warn("no server", at, "the spec names no HTTP host here, so calls fail until you set the app's base_url in patchbay.yaml, such as %s", example)
 	}
 	return base
+}
+
+// ownServer chooses between the app's server and an operation's own. A base_url
+// that moves the app to another origin takes all its operations along: the
+// credentials are for that installation, and not for the hosts in the spec.
+func (o *operation) ownServer(base, own string) string {
+	home, err := url.Parse(base)
+	if err != nil || !isAbsolute(base) {
+		return own
+	}
+	written := o.chooseServer(o.rootServers())
+	root, err := url.Parse(written)
+	switch moved := o.config.Upstream.BaseURL != "" && (err != nil || !upstream.SameOrigin(root, home)); {
+	case own == written:
+		return base
+	case moved:
+		o.report.warn("own server "+own, o.at(), "base_url also replaces %s, which the spec names for some operations;"+
+			" to keep them apart, set the servers with an overlay in place of base_url", own)
+		return base
+	case own == "" || own[0] == '/':
+		// A relative server is on the host that serves the spec.
+		return home.Scheme + "://" + home.Host + own
+	}
+	return own
 }
 
 // chooseServer returns the first server that has a host, or its HTTPS twin.

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+	"github.com/patchbay-gateway/patchbay/sdk/label"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/overlay"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/schema"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/source"

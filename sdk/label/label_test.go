@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/label"
+	"github.com/patchbay-gateway/patchbay/sdk/label"
 )
 
 func TestClassify(t *testing.T) {
@@ -16,6 +16,11 @@ func TestClassify(t *testing.T) {
 		{"GET /users/{id}/delete", "", "", "delete false user"},
 		{"GET /carts", "getOrCreateCart", "", "add false cart"},
 		{"GET /jobs/{id}/start", "job", "Starts a job", "execute false start"},
+		{"GET /steps.failed", "steps_failed", "Indicate that a step failed", "execute false failed"},
+		{"GET /senders/verify/{token}", "GET_senders-verify-token", "Verify Sender Request", "execute false sender"},
+		{"GET /hooks/{id}", "getHooksId", "Test a hook", "execute false hook"},
+		{"GET /tests/{id}", "testResults", "Test results", "get true test"},
+		{"GET /user/login", "loginUser", "Logs user into the system", "execute false user"},
 		{"GET /items/deleted", "getDeletedItems", "Get deleted items", "get true deleted"},
 		{"GET /updates", "", "List updates", "search true update"},
 		{"GET /updateRuns", "UpdateRuns_List", "", "search true run"},

@@ -15,19 +15,22 @@ const (
 	searchVerbs = " list search find query filter lookup browse enumerate "
 	getVerbs    = " get fetch retrieve read show describe view download return check count preview inspect "
 	addVerbs    = " create add insert register "
-	updateVerbs = " update edit modify patch rename replace set upsert "
+	updateVerbs = " update edit modify patch rename replace set upsert write "
 	deleteVerbs = " delete remove destroy purge erase revoke unregister deregister uninstall "
 	// otherChanges name a change wherever they lead.
 	otherChanges = " cancel enable disable activate deactivate approve reject decline accept confirm logout signout logoff" +
 		" subscribe unsubscribe reset restart reboot shutdown terminate kill send resend submit publish unpublish execute" +
 		" suspend resume pause restore rotate regenerate invalidate flush clear toggle assign unassign unlock unblock" +
-		" unfollow unarchive unlink disconnect abort save apply move mark increment decrement "
+		" unfollow unarchive unlink disconnect abort save apply move mark increment decrement" +
+		" verify authorize authenticate login attach detach acknowledge dismiss redeem consume "
 	// doubtfulChanges are as often nouns, so they count only where they read as verbs.
 	doubtfulChanges = " start stop run post put open close archive import upload merge lock deploy sync trigger invite share" +
 		" push transfer refund charge pay capture void copy clone install join leave follow block ban retry refresh change switch turn" +
 		" request exchange notify complete finish "
+	// effects are nearly always nouns, so they count only before an article or "that".
+	effects = " test generate indicate report signal record grant claim "
 
-	articles = " a an the all this your my new another one "
+	articles = " a an the all this your my new another one that "
 	// reports end a name for something that is read about a change.
 	reports = " status history log logs info information detail details option options progress result results" +
 		" setting settings summary stats statistics report reports feed policy policies reasons url schedule eligibility "
@@ -93,7 +96,7 @@ func typeOf(verb string) sdk.ActionType {
 		return sdk.TypeSearch
 	case Among(verb, getVerbs):
 		return sdk.TypeGet
-	case Among(verb, addVerbs):
+	case Among(verb, addVerbs), verb == "upload", verb == "post":
 		return sdk.TypeAdd
 	case Among(verb, updateVerbs):
 		return sdk.TypeUpdate
@@ -114,12 +117,13 @@ func (o Operation) change(name, sentence []string) string {
 	nameReads, sentenceReads := slices.ContainsFunc(name, isRead), isRead(lead)
 	takesObject := Among(at(sentence, 1), articles)
 	// "Update history" is a thing, and so is the update in "getUpdateChannel".
-	leadIsNoun := Among(at(sentence, -1), reports) || isRead(verb) && slices.Contains(name, lead) && at(name, -1) != lead
+	// An id that starts with "GET" only repeats the route.
+	leadIsNoun := Among(at(sentence, -1), reports) || !strings.HasPrefix(o.ID, "GET") && isRead(verb) && slices.Contains(name, lead) && at(name, -1) != lead
 	verbIsNoun := Among(at(name, -1), reports) || at(name, -1) == "get" || sentenceReads && (nameReads || at(name, 0) != verb)
 	switch segment := strings.Join(o.lastSegment(), ""); {
 	case isChange(lead) && (takesObject || !leadIsNoun):
 		return lead
-	case Among(lead, doubtfulChanges) && takesObject:
+	case Among(lead, doubtfulChanges+effects) && takesObject:
 		return lead
 	case sentenceReads && isRead(at(Words(o.ID), 0)):
 		return ""

@@ -1,0 +1,75 @@
+package request
+
+import (
+	"bytes"
+	"mime"
+	"mime/multipart"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk/label"
+	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/media"
+)
+
+// isMethodOverride reports whether web frameworks take a header or field of
+// this name for the request's method, which would turn one action into another.
+// PHP reads a leading dot as an underscore.
+func isMethodOverride(name string) bool {
+	names := [...]string{"_method", ".method", "X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"}
+	return slices.ContainsFunc(names[:], func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+func (b *builder) refuseOverride(field string) {
+	b.refuse(field, "would override the request's method", "leave it out, and run the action that has that method")
+}
+
+// screenName refuses a name that the caller chose, if the service could take it
+// for the method or a credential. Servers read "a[b]" as a part of "a".
+func (b *builder) screenName(field, name string) {
+	stem, _, _ := strings.Cut(strings.TrimLeft(name, " ["), "[")
+	switch stem = strings.TrimRight(stem, "]"); {
+	case isMethodOverride(stem):
+		b.refuseOverride(field + "." + name)
+	case len(b.Plan.Reserved) > 0 && slices.Contains(b.Plan.Reserved, label.Fold(stem)):
+		b.refuse(field+"."+name, "would pass for the app's credential", "leave it out: the gateway supplies credentials")
+	}
+}
+
+// screenForm screens the names of an encoded form or query.
+func (b *builder) screenForm(field, encoded string) {
+	for pair := range strings.FieldsFuncSeq(encoded, func(r rune) bool { return r == '&' || r == ';' }) {
+		name, _, _ := strings.Cut(pair, "=")
+		if decoded, err := url.QueryUnescape(name); err == nil {
+			name = decoded
+		}
+		b.screenName(field, name)
+	}
+}
+
+// screenBody screens the fields of a body as it will be sent, so that it does not
+// matter whether they were given as fields, as a string or as a file.
+func (b *builder) screenBody(body []byte, contentType string) {
+	kind := b.body.kind
+	if contentType != b.body.contentType {
+		kind = media.KindOf(contentType)
+	}
+	switch {
+	case kind == media.Form:
+		b.screenForm(bodyField, string(body))
+	case kind == media.Multipart:
+		_, params, _ := mime.ParseMediaType(contentType)
+		parts := multipart.NewReader(bytes.NewReader(body), params["boundary"])
+		for part, err := parts.NextRawPart(); err == nil; part, err = parts.NextRawPart() {
+			b.screenName(bodyField, part.FormName())
+		}
+	case kind == media.JSON && !b.body.File: // An uploaded document may hold anything.
+		if v := gjson.ParseBytes(body); v.IsObject() {
+			for key := range v.ForEach {
+				b.screenName(bodyField, key.Str)
+			}
+		}
+	}
+}
