@@ -214,6 +214,9 @@ func (x *exporter) variant(s *shape, level int, repeats, solid bool, hides func(
 	}
 	x.spent += len(o) + len("{}")
 	if level >= x.needed || x.spent > maxSchemaBytes {
+		if types&kindArray != 0 {
+			o.set("items", itemType(s))
+		}
 		return o
 	}
 	if types.allows(kindObject) {
@@ -240,6 +243,16 @@ func (x *exporter) variant(s *shape, level int, repeats, solid bool, hides func(
 	return o
 }
 
+// itemType is the schema of an array's items, cut down to their type.
+func itemType(s *shape) string {
+	if l := s.links(); l.items != nil && len(l.prefix) == 0 {
+		if names := (l.items.shape().overview().types &^ kindNull).names(); len(names) == 1 {
+			return `{"type":"` + names[0] + `"}`
+		}
+	}
+	return "{}"
+}
+
 // object writes the fields of an object; with bare, only the required ones.
 func (x *exporter) object(o *object, s *shape, level int, bare bool, hides func(string) bool) {
 	var list fieldList
@@ -248,6 +261,13 @@ func (x *exporter) object(o *object, s *shape, level int, bare bool, hides func(
 	for _, f := range l.fields {
 		switch {
 		case hides(f.name):
+		case f.name == s.tagKey && f.writable():
+			// The service cannot tell the variant without it.
+			schema := x.schema(f.node.shape(), level+1, "", false)
+			if values := s.selectors(f); len(values) > 0 {
+				schema = `{"type":"string","enum":` + array(values) + "}"
+			}
+			list.add(f.name, schema, true)
 		case bare && !f.required:
 			cut = true
 		case f.writable():

@@ -115,3 +115,15 @@ func TestInputSchemaIsBounded(t *testing.T) {
 		t.Errorf("%d bytes, and a deep part requires %s", len(schema), deep)
 	}
 }
+
+func TestInputSchemaSaysWhatSelectsAVariant(t *testing.T) {
+	schema := signature.New(&sdk.Action{Input: sdk.JSON(`{"properties":{
+		"level":{"enum":[2],"allOf":[{"oneOf":[{"const":1},{"const":2}]}]},
+		"pet":{"oneOf":[{"$ref":"#/$defs/Cat"},{"$ref":"#/$defs/Dog"}],
+			"discriminator":{"propertyName":"kind","mapping":{"cat":"#/$defs/Cat","kitten":"#/$defs/Cat","dog":"#/$defs/Dog"}}}},
+		"$defs":{"Cat":{"properties":{"kind":{"type":"string"}}},"Dog":{"properties":{"kind":{"enum":["cat","dog"]}}}}}`)}, nil, nil).InputSchema()
+	got := gjson.GetBytes(schema, "properties.[level.enum,pet.anyOf.#.properties.kind.enum,pet.anyOf.#.required]").Raw
+	if want := `[[2],[["cat","kitten"],["dog"]],[["kind"],["kind"]]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -42,7 +42,47 @@ func (s *shape) expand(budget *int) []*shape {
 		v.name, v.tag = cmp.Or(refName(refOf(text)), v.title, s.name), cmp.Or(s.tagOf(refOf(text)), s.tag)
 		variants = append(variants, v.expand(budget)...)
 	}
-	return variants
+	return narrow(variants, base.values)
+}
+
+// narrow applies an enum that stands beside a union, and picks among its values.
+// If none would be left, the spec contradicts itself and the variants stand.
+func narrow(variants []*shape, values []string) (narrowed []*shape) {
+	outside := func(value string) bool { return !slices.Contains(values, value) }
+	for _, v := range variants {
+		if len(values) == 0 {
+			break
+		}
+		if kept := slices.DeleteFunc(slices.Clone(v.values), outside); len(kept) > 0 {
+			v.values, narrowed = kept, append(narrowed, v)
+		}
+	}
+	if len(narrowed) == 0 {
+		return variants
+	}
+	return narrowed
+}
+
+// selectors returns, as JSON, the values of the discriminator that select a
+// variant, or nil if the spec does not say.
+func (s *shape) selectors(f field) (values []string) {
+	if s.tag == "" {
+		return nil
+	}
+	if s.tags == "" {
+		values = []string{quote(s.tag)}
+	}
+	for tag, target := range members(s.tags) {
+		if target == member(s.tags, s.tag) {
+			values = append(values, quote(tag))
+		}
+	}
+	if own := f.node.shape(); !own.types.allows(kindString) {
+		return nil
+	} else if allowed := own.overview().values; len(allowed) > 0 {
+		return slices.DeleteFunc(values, func(value string) bool { return !slices.Contains(allowed, value) })
+	}
+	return values
 }
 
 func refOf(schema string) string { return unquote(member(schema, "$ref")) }
