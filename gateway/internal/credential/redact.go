@@ -114,7 +114,8 @@ func (s Secrets) JSON(doc sdk.JSON) sdk.JSON {
 // it is, which lets a plain search rule out almost every reply.
 func neverEscaped(secret string) (longest string) {
 	for run := range strings.FieldsFuncSeq(secret, func(r rune) bool {
-		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '_' || r == '.')
+		plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '_' || r == '.'
+		return !plain
 	}) {
 		if len(run) > len(longest) {
 			longest = run

@@ -107,9 +107,10 @@ func (f *finder) inURL(raw string) {
 }
 
 func (f *finder) inJSON(name string, value gjson.Result) {
-	if value.Type == gjson.String {
+	switch value.Type {
+	case gjson.String:
 		f.named(name, value.Str)
-	} else if value.Type == gjson.JSON {
+	case gjson.JSON:
 		for key, member := range value.ForEach {
 			f.inJSON(cmp.Or(key.Str, name), member)
 		}

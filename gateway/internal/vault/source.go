@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -98,17 +100,9 @@ func (s Source) extend() (string, error) {
 	return passphrase, nil
 }
 
+// replace also syncs the folder, or a crash could undo the rename after the commit.
 func replace(path, content string) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), keyFile+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.WriteString(content)
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temporary.Name(), path); err != nil {
+	if err := renameio.WriteFile(path, []byte(content), 0o600); err != nil {
 		return err
 	}
 	dir, err := os.Open(filepath.Dir(path))
