@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
@@ -65,9 +66,18 @@ func BenchmarkAt10000Contexts(b *testing.B) {
 		"open":          func() { open() },
 	} {
 		b.Run(name, func(b *testing.B) {
+			before := cpuTime()
 			for b.Loop() {
 				job()
 			}
+			b.ReportMetric(float64(cpuTime()-before)/float64(b.N), "cpu-ns/op")
 		})
 	}
+}
+
+// cpuTime gives a figure that other load on the machine does not move.
+func cpuTime() int64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }

@@ -1,0 +1,108 @@
+package objects
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/patchbay-gateway/patchbay/test/harness"
+)
+
+const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+
+func knock(s *harness.Server, path, key string) harness.Response {
+	return s.Do(http.MethodPost, path, ping, "Authorization", "Bearer "+key, "Content-Type", "application/json")
+}
+
+func TestAgentFromFile(t *testing.T) {
+	t.Parallel()
+	w := harness.Helpdesk(t, "")
+	w.Write("agents/support.yaml", "instructions: Be brief.\napps: [helpdesk]\ntools: {add_skill: false}\npolicy: [{app: patchbay, actions: [add_context], effect: deny}]\n")
+	w.Write("agents/reader.yml", "read_only: true\napps: []\n")
+	s := w.Serve()
+
+	support := s.ConnectTo("/agent/support/mcp", harness.AdminKey)
+	harness.Equal(t, support.Call("get_instructions", `{}`).Get("instructions").Str, "Be brief.")
+	harness.Lacks(t, strings.Join(support.Tools(), " "), "add_skill")
+	support.Fail("permission_denied", "add_context", `{"name":"a","description":"b"}`)
+	harness.Lacks(t, strings.Join(s.ConnectTo("/mcp/support/mcp", harness.AdminKey).Tools(), " "), "context", "skill")
+
+	reader := s.ConnectTo("/agent/reader/mcp", harness.AdminKey)
+	harness.Lacks(t, strings.Join(reader.Tools(), " "), "add_")
+	harness.Equal(t, reader.Call("list_available_apps", `{}`).Text, "[]")
+
+	w.Write("agents/reader.yml", "read_only: true\napps:\n")
+	s.Await(`agents/reader\.yml:2: apps: has no value`)
+	harness.Equal(t, reader.Call("list_available_apps", `{}`).Text, "[]")
+	w.Write("agents/reader.yml", "apps: [helpdesk]\n")
+	harness.Eventually(t, "the mended agent is served", func() bool {
+		return reader.Call("list_available_apps", `{}`).Get("0.app_name").Str == "helpdesk"
+	})
+}
+
+func TestFaultyAgentsAreReportedAndNotServed(t *testing.T) {
+	t.Parallel()
+	cases := map[string]struct{ text, fault string }{
+		"default":  {"aps: [crm]\n", `default.yaml:1: aps: unknown key; did you mean "apps"?`},
+		"blank":    {"description: x\napps:\n", "blank.yaml:2: apps: has no value"},
+		"maybe":    {"read_only:\n", "maybe.yaml:1: read_only: has no value"},
+		"empty":    {"# nothing yet\n", "empty.yaml: is empty"},
+		"second":   {"description: x\n---\nread_only: true\n", "second.yaml: holds more than one"},
+		"effect":   {"policy:\n  - effect: dney\n", `effect.yaml:2: policy.0.effect: must be allow, deny or approve`},
+		"lacking":  {"policy:\n  - actions: [a]\n", "lacking.yaml:2: policy.0.effect"},
+		"anyone":   {"policy:\n  - effect: allow\n    groups:\n", "anyone.yaml:3: policy.0.groups: has no value"},
+		"nobody":   {"policy: [{groups: [], effect: deny}]\n", "nobody.yaml:1: policy.0.groups: is empty"},
+		"comma":    {"policy:\n  - effect: deny\n    actions: a, b\n", "comma.yaml:3: policy.0.actions"},
+		"tool":     {"tools:\n  add_skil: false\n", `tool.yaml:2: tools.add_skil: there is no such tool; did you mean "add_skill"?`},
+		"own":      {"policy: [{app: patchbay, actions: [add_skil], effect: deny}]\n", `own.yaml:1: policy.0.actions: there is no tool`},
+		"misspelt": {"apps: [github]\nactions: {githb: [a]}\n", `misspelt.yaml:2: actions.githb: there is no app "githb"; did you mean "github"?`},
+		"renamed":  {"name: other\n", "renamed.yaml:1: name: must be the file's name"},
+	}
+	w := harness.NewWorkspace(t, nil)
+	for name, c := range cases {
+		w.Write("agents/"+name+".yaml", c.text)
+	}
+	report, s := w.Try("check"), w.Serve()
+	harness.Equal(t, report.Status, 1)
+	for name, c := range cases {
+		harness.Contains(t, report.Stdout, "agents/"+c.fault)
+		harness.Contains(t, knock(s, "/agent/"+name+"/mcp", harness.AdminKey).Body, "is not served")
+	}
+	harness.Contains(t, knock(s, "/mcp", harness.AdminKey).Body, "is not served")
+}
+
+func TestAgentFromCommandLine(t *testing.T) {
+	t.Parallel()
+	w := harness.Helpdesk(t, "")
+	s := w.Serve()
+	w.Run("agent", "create", "triage", "--app", "helpdesk", "--instructions", "First.")
+	c := w.Stdio("--agent", "triage")
+	instructions := func() string { return c.Call("get_instructions", `{}`).Get("instructions").Str }
+	harness.Equal(t, instructions(), "First.")
+
+	w.Run("agent", "set", "triage", "--instructions", "Second.", "--read-only")
+	harness.Equal(t, instructions(), "Second.")
+	harness.Contains(t, strings.Join(c.Notifications(), " "), "notifications/tools/list_changed")
+	harness.Equal(t, w.Run("agent", "versions", "triage", "--json").Get("#.version").Raw, "[2,1]")
+	harness.Contains(t, w.Run("agent", "show", "triage", "--version", "1").Stdout, "instructions: First.")
+	harness.Equal(t, w.Run("agent", "restore", "triage", "1", "--json").Get("version").Int(), 3)
+	harness.Equal(t, instructions(), "First.")
+
+	w.Env = append(w.Env, "EDITOR=sed -i.old s/First/Third/")
+	w.Run("agent", "edit", "triage")
+	harness.Equal(t, instructions(), "Third.")
+
+	harness.Contains(t, w.Try("agent", "create", "Triage").Stderr, "must be unique")
+	w.Write("triage.yaml", "policy: [{app: helpdsk, effect: deny}]\n")
+	harness.Contains(t, w.Try("agent", "save", w.Path("triage.yaml")).Stderr, "policy.0.app", "helpdesk")
+
+	// An agent that the key may not use is answered as one that is not there.
+	other := key(w, "user-1", "default")
+	hidden := knock(s, "/agent/triage/mcp", other)
+	w.Run("agent", "disable", "triage")
+	harness.Equal(t, knock(s, "/agent/triage/mcp", harness.AdminKey).Status, http.StatusForbidden)
+	harness.Equal(t, knock(s, "/agent/triage/mcp", other).Body, hidden.Body)
+	w.Run("agent", "delete", "triage")
+	harness.Equal(t, knock(s, "/agent/triage/mcp", other).Body, hidden.Body)
+	harness.Equal(t, hidden.Status, http.StatusNotFound)
+}
