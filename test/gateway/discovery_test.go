@@ -47,7 +47,8 @@ func TestSearchFilters(t *testing.T) {
 	}
 	summary := client.Call("search_actions", `{"query":"getItem","detail_level":"summary"}`).Get("0")
 	harness.Equal(t, summary.Raw, `{"app_name":"shop","operationId":"getItem","description":"Get one item","action_type":"get",`+
-		`"resource":"item","required_inputs":["id"],"rating":1}`)
+		`"required_inputs":["id"]}`)
+	harness.Equal(t, client.Call("search_actions", `{"query":"getItem"}`).Get("0.[resource,rating,read_only]").Raw, `["item",1,true]`)
 
 	none := client.Call("search_actions", `{"query":"send gmail email"}`)
 	harness.Equal(t, none.Get("actions").Raw, "[]")

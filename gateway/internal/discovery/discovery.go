@@ -41,9 +41,9 @@ type Action struct {
 	ID          string         `json:"operationId"`
 	Description string         `json:"description"`
 	Type        sdk.ActionType `json:"action_type"`
-	Resource    string         `json:"resource"`
+	Resource    string         `json:"resource,omitempty"`
 	Required    []string       `json:"required_inputs"`
-	Rating      int            `json:"rating"`
+	Rating      int            `json:"rating,omitzero"`
 	Deprecated  bool           `json:"deprecated,omitzero"`
 
 	ReadOnly *bool `json:"read_only,omitzero"`
@@ -64,7 +64,7 @@ type Action struct {
 type budget struct{ description, parameters, response int }
 
 // Five hits at the brief budget come to about 2,500 tokens.
-func briefBudget() budget    { return budget{description: 220, parameters: 1150, response: 280} }
+func briefBudget() budget    { return budget{description: 220, parameters: 1100, response: 380} }
 func generousBudget() budget { return budget{description: 2000, parameters: 8000, response: 1500} }
 
 const summaryBytes = 120
@@ -79,6 +79,7 @@ func summarize(a *catalog.Action) Action {
 func describe(a *catalog.Action, level Level, b budget) (Action, error) {
 	view := summarize(a)
 	if level == Summary {
+		view.Resource, view.Rating = "", 0 // a model chooses without them, and lists are long
 		return view, nil
 	}
 	detail, err := a.ReadDetail()
