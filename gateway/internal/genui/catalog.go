@@ -79,6 +79,7 @@ func Guide() string {
 		}
 	}
 	list("Components", loadVocabulary().Components)
+	fmt.Fprintf(&guide, "\nA bound input's checks are %s.\n", loadVocabulary().Components["Input"].Props.Properties["checks"])
 	list("Actions", loadVocabulary().Actions)
 	guide.WriteString("\n## Built-in templates\n")
 	for _, t := range builtIn() {
@@ -105,7 +106,9 @@ func (s *schema) String() string {
 			parts = append(parts, name+":"+s.Properties[name].String())
 		}
 		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
-			if !slices.Contains(s.Required, name) {
+			if name == "checks" {
+				parts = append(parts, "checks?") // six inputs share them, so Guide gives them once
+			} else if !slices.Contains(s.Required, name) {
 				parts = append(parts, name+"?:"+s.Properties[name].String())
 			}
 		}

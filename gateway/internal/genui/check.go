@@ -201,6 +201,8 @@ func (c *checker) action(at place, binding gjson.Result, byPerson bool) {
 		c.unknown(at.into("action").field, "action", name.Str, maps.Keys(c.Actions))
 	case name.Str == "runAction" && !byPerson:
 		c.fault(at.into("action").field, "a watch cannot call an app").Hint = "run the action from an event, such as press or change"
+	case name.Str != "runAction" && slices.ContainsFunc(binding.Get("[confirm,onSuccess,onError]").Array(), gjson.Result.IsObject):
+		c.fault(at.field, "only runAction has confirm, onSuccess and onError").Hint = "give the event a list of actions"
 	default:
 		c.arguments(at.into("params"), binding.Get("params"), action.Props)
 		if context := binding.Get("params.context"); context.IsObject() && expressionKey(context) == "" && !context.Get("operationId").Exists() {

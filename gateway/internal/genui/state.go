@@ -153,17 +153,18 @@ func (c *checker) read(at place, path string) {
 	})
 }
 
-// expect checks the type of what the state has at a path, if it has anything.
-func (c *checker) expect(at place, path, kind string) {
-	if value := c.root.at(path); value.Type != gjson.Null && typeOf(value.Result) != kind {
-		c.fault(at.field, "%.100s must be %s, not %s", path, kind, typeOf(value.Result))
+// expectList checks that the state has a list at a path, if it has anything. The
+// widget converts a value of any other type, but can make no list.
+func (c *checker) expectList(at place, path string) {
+	if value := c.root.at(path); value.Type != gjson.Null && !value.IsArray() {
+		c.fault(at.field, "%.100s must be array, not %s", path, typeOf(value.Result))
 	}
 }
 
 // repeat returns the scope that a repeat gives its children.
 func (c *checker) repeat(at place, source gjson.Result) *scope {
 	if source.Type == gjson.String {
-		c.expect(at, source.Str, "array")
+		c.expectList(at, source.Str)
 		return &scope{source.Str, c.root.at(source.Str)}
 	}
 	if field := member(source, "$item"); field.Exists() {

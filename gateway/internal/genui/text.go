@@ -115,6 +115,12 @@ func (w *writer) component(name string, props gjson.Result) bool {
 	case "Card", "Collapsible":
 		w.block("### ", prop("title")...)
 		w.block("", prop("description")...)
+	case "Input":
+		if props.Get("type").Str == "password" {
+			w.block("", prop("label")...)
+		} else {
+			w.block("", prop("label", "value")...)
+		}
 	case "Avatar":
 		w.block("", prop("name")...)
 	default:

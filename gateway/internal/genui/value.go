@@ -59,8 +59,10 @@ func (c *checker) value(at place, value gjson.Result, s *schema) {
 	if i := slices.IndexFunc(s.AnyOf, func(choice *schema) bool { return choice.Type == kind }); i >= 0 {
 		s = s.AnyOf[i]
 	}
-	switch {
-	case s.AnyOf != nil || s.Type != "" && s.Type != kind:
+	switch mistyped := s.AnyOf != nil || s.Type != "" && s.Type != kind; {
+	case mistyped && !at.literal && strings.HasPrefix(firstKey(value), "$"):
+		c.unknown(at.field, "expression", firstKey(value), slices.Values(expressionKeys())).Hint = catalogHint
+	case mistyped:
 		c.fault(at.field, "must be %s, not %s", s, kind)
 	case s.Enum != nil && !slices.Contains(s.Enum, value.Str):
 		c.unknown(at.field, "choice", value.Str, slices.Values(s.Enum))
@@ -97,6 +99,13 @@ func (c *checker) fields(at place, object gjson.Result, s *schema) {
 			c.fault(at.into(name).field, "is required")
 		}
 	}
+}
+
+func firstKey(object gjson.Result) string {
+	for name := range members(object) {
+		return name
+	}
+	return ""
 }
 
 func expressionKeys() []string {
@@ -144,8 +153,8 @@ func (c *checker) expression(at place, key string, object gjson.Result, s *schem
 		}
 	default:
 		c.reference(at, key, operand)
-		if key == "$state" && (s.Type == "array" || s.Type == "number") {
-			c.expect(at, operand.Str, s.Type)
+		if key == "$state" && s.Type == "array" {
+			c.expectList(at, operand.Str)
 		}
 	}
 }

@@ -79,7 +79,7 @@ func (s *Server) runActionUI(ctx context.Context, c *toolCall, in runUIArguments
 	reply := s.Invoker.Run(ctx, c.actor, request)
 	a, view := answerOf(reply), presenter.View(reply)
 	if reply.Markdown == "" {
-		a.text = withTemplate(a.text, presenter, view)
+		a.text, a.content, a.tail = withTemplate(reply.AppendJSON(nil), presenter, view), nil, nil
 	}
 	a.structured, a.meta = view.JSON(), widgetMeta(actionWidget)
 	return a, nil
