@@ -71,6 +71,9 @@ func Handle[In, Out any](app *App, action Action, handler func(context.Context, 
 	}
 }
 
+// AddPage adds a page to the console.
+func (a *App) AddPage(page Page) { a.manifest.Pages = append(a.manifest.Pages, page) }
+
 // OnConfigure adds a function to run once, before any action. Its error stops the
 // plugin and is shown to the operator.
 func (a *App) OnConfigure(configure func(context.Context, Config) error) {

@@ -20,6 +20,9 @@ type Manifest struct {
 	// Auth lists the credentials that the app accepts, the most used first.
 	Auth []AuthScheme `json:"auth,omitempty"`
 
+	// Pages are shown in the console, at /console/apps/APP/pages/NAME.
+	Pages []Page `json:"pages,omitempty"`
+
 	// Skipped names each operation that cannot be served, and Warnings what is
 	// served in spite of a fault. Together they are the import report.
 	Skipped  []Finding `json:"skipped,omitempty"`
@@ -79,6 +82,16 @@ type Action struct {
 	// Plan is private to the connector. The gateway stores it and hands it back
 	// with each call, so a process can run an action that it never described.
 	Plan JSON `json:"plan,omitzero"`
+}
+
+// A Page is a page that an app adds to the console.
+type Page struct {
+	// Name is the end of its URL, and has only letters, digits and "_-".
+	Name  string `json:"name"`
+	Title string `json:"title"`
+	// Action is the ID of a read whose result is a json-render spec. It is called
+	// with no arguments, as the viewer, and who may not call it has no such page.
+	Action string `json:"action"`
 }
 
 // ActionType is what an action does to its resource.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -94,7 +95,7 @@ func completeManifest(m *Manifest) (*Manifest, error) {
 			faults = append(faults, fmt.Sprintf("schema %q is not valid JSON", name))
 		}
 	}
-	if faults != nil {
+	if faults = append(faults, pageFaults(m)...); faults != nil {
 		return nil, Errorf(CodeUnavailable, "the plugin's manifest is not valid: %s", strings.Join(faults, "; ")).
 			WithHint("This is a fault in the plugin's Describe.")
 	}
@@ -119,6 +120,21 @@ func actionFaults(a *Action) (faults []string) {
 	check("its Plan", a.Plan)
 	for _, p := range a.Params {
 		check("the schema of its parameter "+p.Name, p.Schema)
+	}
+	return faults
+}
+
+var pageName = regexp.MustCompile(`^[\w-]+$`)
+
+func pageFaults(m *Manifest) (faults []string) {
+	for i, page := range m.Pages {
+		repeated := slices.ContainsFunc(m.Pages[:i], func(earlier Page) bool { return earlier.Name == page.Name })
+		if repeated || !pageName.MatchString(page.Name) || page.Title == "" {
+			faults = append(faults, fmt.Sprintf(`page %q: it needs a Title, and a Name of its own made of letters, digits and "_-"`, page.Name))
+		}
+		if !slices.ContainsFunc(m.Actions, func(a Action) bool { return a.ID == page.Action && a.ReadOnly }) {
+			faults = append(faults, fmt.Sprintf("page %q: its Action %q is not one of the app's reads", page.Name, page.Action))
+		}
 	}
 	return faults
 }

@@ -40,6 +40,8 @@ func main() {
 	sdk.Handle(app, write("spawn", "Start a grandchild process"), spawn)
 	sdk.Handle(app, read("image", "Return a picture"), picture)
 	sdk.Handle(app, read("big", "Return a body of n bytes"), big)
+	sdk.Handle(app, read("overview", "Draw the console page"), overview)
+	app.AddPage(sdk.Page{Name: "overview", Title: "Overview", Action: "overview"})
 	sdk.Serve(app)
 }
 
@@ -167,4 +169,19 @@ type bigInput struct {
 
 func big(_ context.Context, _ *sdk.Call, in bigInput) (string, error) {
 	return strings.Repeat("x", max(in.N-2, 0)), nil
+}
+
+// overview is a page that names its viewer, and has a button for the app "probe".
+func overview(_ context.Context, call *sdk.Call, _ none) (map[string]any, error) {
+	return map[string]any{
+		"root":  "card",
+		"state": map[string]any{"viewer": call.Caller.User, "reply": map[string]string{"said": ""}},
+		"elements": sdk.JSON(`{
+			"card": {"type": "Card", "props": {"title": "Seen by"}, "children": ["viewer", "button", "reply"]},
+			"viewer": {"type": "Text", "props": {"text": {"$state": "/viewer"}}},
+			"button": {"type": "Button", "props": {"label": "Ping"}, "on": {"press": {"action": "runAction", "params": {
+				"app_name": "probe", "context": {"operationId": "echo", "said": "pong"}, "resultPath": "/reply"}}}},
+			"reply": {"type": "Text", "props": {"text": {"$state": "/reply/said"}}}
+		}`),
+	}, nil
 }
