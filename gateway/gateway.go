@@ -14,6 +14,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/audit"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/console"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
@@ -66,6 +67,7 @@ type Gateway struct {
 	definitions definitions
 	workflows   workflows
 	observer    *telemetry.Observer
+	console     *console.Console
 	links       links
 	// services gathers what the tools call, as each part is opened.
 	services mcpserver.Services
@@ -93,7 +95,7 @@ func New(config Config) (*Gateway, error) {
 	// Each part may use those before it, and its context ends when the gateway closes.
 	for _, open := range []func(context.Context) error{
 		g.openStore, g.openCredentials, g.openApps, g.openTelemetry, g.openPeople, g.openObjects, g.openUI, g.openWorkflows,
-		g.openMCP, g.announceAgents, g.openLinks,
+		g.openMCP, g.announceAgents, g.openConsole, g.openLinks,
 	} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, g.Close())

@@ -33,6 +33,7 @@ func (g *Gateway) Handler(front Front) http.Handler {
 	g.routePeople(guarded, front)
 	g.routeCredentials(guarded, front)
 	g.routeTelemetry(guarded, front)
+	g.routeConsole(guarded, front)
 	guarded.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		refuse(w, http.StatusNotFound, sdk.Errorf(sdk.CodeNotFound, "nothing is served here").
 			WithHint("MCP clients connect to /mcp, /agent/NAME/mcp or /mcp/NAME/mcp"))

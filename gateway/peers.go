@@ -30,6 +30,7 @@ func (g *Gateway) Peers() http.Handler {
 	control.List.Handle(mux, g.listForOperator)
 	control.Run.Handle(mux, g.runForOperator)
 	g.controlCredentials(mux)
+	control.ConsoleLink.Handle(mux, g.consoleLink)
 	g.controlObjects(mux)
 	g.controlWorkflows(mux)
 

@@ -87,7 +87,7 @@ func (p *program) root() *cobra.Command {
 	group("Agents and what they know", append(p.objectCommands(), p.templateCommand())...)
 	group("Workflows", p.workflowCommands()...)
 	group("People and credentials", slices.Concat(p.peopleCommands(), p.credentialCommands())...)
-	group("Operate", p.auditCommand(), p.backupCommand(), p.restoreCommand())
+	group("Operate", p.consoleCommand(), p.auditCommand(), p.backupCommand(), p.restoreCommand())
 	group("Write plugins", p.pluginCommand(), p.generateCommand())
 	root.AddCommand(p.versionCommand())
 	return root

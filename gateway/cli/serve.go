@@ -100,6 +100,7 @@ func (p *program) serveHTTP(ctx context.Context, address string) error {
 			return err
 		}
 		p.showServing(w.Dir, adminKey)
+		go p.announceConsole(ctx, node)
 		go p.announce(ctx, node)
 		return node.Serve(ctx, listener)
 	})

@@ -19,6 +19,9 @@ type Filter struct {
 	// Since is inclusive and Until is exclusive.
 	Since, Until                      time.Time
 	User, Agent, App, Action, Outcome string
+	KeyID                             string
+	// Agents, unless it is nil, holds the only agents that match.
+	Agents []string
 	// Limit is the most records that Query gives.
 	Limit int
 }
@@ -84,11 +87,19 @@ func (f Filter) where(after *Record) (string, []any) {
 		add("time_us >=", f.Since.UnixMicro())
 	}
 	for _, match := range [...]struct{ column, value string }{
-		{"user_name", f.User}, {"agent", f.Agent}, {"app", f.App}, {"action", f.Action}, {"outcome", f.Outcome},
+		{"user_name", f.User}, {"agent", f.Agent}, {"app", f.App}, {"action", f.Action}, {"outcome", f.Outcome}, {"key_id", f.KeyID},
 	} {
 		if match.value != "" {
 			add(match.column+" =", cut(match.value, maxName))
 		}
+	}
+	if f.Agents != nil {
+		anyOf := "FALSE"
+		for _, agent := range f.Agents {
+			args = append(args, agent)
+			anyOf += fmt.Sprintf(" OR agent = $%d", len(args))
+		}
+		terms = append(terms, "("+anyOf+")")
 	}
 	return strings.Join(terms, " AND "), args
 }

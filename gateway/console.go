@@ -1,0 +1,40 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/console"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+func (g *Gateway) openConsole(context.Context) error {
+	g.console = console.New(console.Services{
+		DB: g.db, People: g.people.People, Provider: g.people.provider, Catalog: g.catalog, Directory: g.directory, Invoker: g.invoker,
+		Audit: g.audit, Credentials: g.credentials, Agents: g.objects.agents, Knowledge: g.services.Knowledge, Skills: g.services.Skills.Skills,
+		Templates: g.services.UI, Workflows: g.services.Definitions, Runs: g.workflows.runs,
+		ToolNames: sync.OnceValue(mcpserver.ToolNames), Status: g.status, Settings: g.workspace.Load, Log: g.config.Log,
+		Inspect: func(ctx context.Context, w *workspace.Workspace) ([]control.App, error) {
+			return Inspect(ctx, g.config, w, func(int) {})
+		},
+	})
+	return nil
+}
+
+func (g *Gateway) routeConsole(mux *http.ServeMux, front Front) {
+	mux.Handle(console.Root+"/", g.console.Handler(front.AdminKey))
+	mux.Handle("GET /{$}", http.RedirectHandler(console.Root+"/", http.StatusSeeOther))
+}
+
+func (g *Gateway) consoleLink(ctx context.Context, in control.ConsoleLinkRequest) (control.SignInLink, error) {
+	base := cmp.Or(g.workspace.Load().PublicURL, in.Base)
+	if base == "" {
+		base = g.linkBase()
+	}
+	path, err := g.console.Link(ctx)
+	return control.SignInLink{URL: base + path, Minutes: int(console.LinkLifetime.Minutes())}, err
+}

@@ -1,0 +1,118 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+type actionPage struct {
+	discovery.Action
+	Route      string
+	Read, Held bool
+	Arguments  []argument
+	// Draft is what the form holds.
+	Draft string
+
+	Reply *invoke.Reply
+	Took  time.Duration
+}
+
+// An argument is one property of an action's context.
+type argument struct {
+	Name, Type, Description string
+	Required                bool
+}
+
+func (v *visit) describeAction() (page actionPage, err error) {
+	actor, err := v.actor(appTools()...)
+	if err != nil {
+		return page, err
+	}
+	app, err := v.app(actor)
+	if err != nil {
+		return page, err
+	}
+	action, err := actor.Visible(app, v.field("id"))
+	if err != nil {
+		return page, err
+	}
+	detail, err := action.Detail()
+	if err != nil {
+		return page, err
+	}
+	page = actionPage{Route: detail.Route, Read: action.ReadOnly, Held: actor.Effect(action) == agent.Approve}
+	page.Action, err = v.Directory.Action(v.ctx, actor, app.Name, action.ID)
+	page.Arguments, page.Draft = argumentsOf(page.Schema)
+	return page, err
+}
+
+// argumentsOf lists a context's arguments, and drafts one that has those which are required.
+func argumentsOf(schema sdk.JSON) (arguments []argument, draft string) {
+	root := gjson.ParseBytes(schema)
+	required := root.Get("required").Array()
+	var members []string
+	for name, property := range root.Get("properties").ForEach {
+		if name.Str == "operationId" {
+			continue
+		}
+		a := argument{
+			Name: name.Str, Type: property.Get("type").Get("@values.0").Str, Description: property.Get("description").Str,
+			Required: slices.ContainsFunc(required, func(r gjson.Result) bool { return r.Str == name.Str }),
+		}
+		if a.Required {
+			blank := map[string]string{"string": `""`, "integer": "0", "number": "0", "boolean": "false", "array": "[]"}[a.Type]
+			quoted, _ := jsontext.AppendQuote(nil, a.Name)
+			members = append(members, string(quoted)+":"+cmp.Or(property.Get("enum.0").Raw, blank, "{}"))
+		}
+		if choices := property.Get("enum"); choices.IsArray() {
+			a.Type = clip(120, strings.Trim(strings.ReplaceAll(choices.Raw, `","`, `" | "`), "[]"))
+		}
+		arguments = append(arguments, a)
+	}
+	return arguments, indented(sdk.JSON("{" + strings.Join(members, ",") + "}"))
+}
+
+func (v *visit) actionPage() error {
+	page, err := v.describeAction()
+	if err != nil {
+		return err
+	}
+	return v.show("action", page.ID, page, nil)
+}
+
+func (v *visit) tryAction() error {
+	page, err := v.describeAction()
+	if err != nil {
+		return err
+	}
+	page.Draft = v.text("arguments")
+	arguments, err := v.json("arguments")
+	if err == nil {
+		started := time.Now()
+		page.Reply, err = v.run(invoke.Request{
+			App: page.App, Action: page.ID, Arguments: arguments, Shape: invoke.Shape{Projection: v.field("projection")},
+		})
+		page.Took = time.Since(started)
+	}
+	return v.show("action", page.ID, page, err)
+}
+
+// run calls an action as the visitor's client would, with run_action or else read_action.
+func (v *visit) run(request invoke.Request) (*invoke.Reply, error) {
+	actor, err := v.actor("run_action", "read_action")
+	if err != nil {
+		return nil, err
+	}
+	request.Tool, request.ReadOnly = "console", request.ReadOnly || !has(actor, "run_action")
+	return v.Invoker.Run(v.ctx, actor, request), nil
+}

@@ -1,0 +1,175 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	runsPerPage = 25
+	// mostCounted bounds the count of approvals beside the inbox's link, and
+	// countTime what any page spends on it.
+	mostCounted = 10
+	countTime   = 30 * time.Millisecond
+	// settleTime is how long a form waits for the run that it moved, so that a quick
+	// one is shown at its next stop.
+	settleTime = time.Second
+)
+
+// waiting counts the approvals that the visitor may decide.
+func (v *visit) waiting() int {
+	if !v.caller.Approve {
+		return 0
+	}
+	ctx, cancel := context.WithTimeout(v.ctx, countTime)
+	defer cancel()
+	runs, _ := v.Runs.List(ctx, v.caller, run.Filter{Inbox: true, Limit: mostCounted}) // the page does without
+	return len(runs)
+}
+
+// mayReadRuns holds those who cannot approve to their agent's switch.
+func (v *visit) mayReadRuns() (err error) {
+	if !v.caller.Approve {
+		_, err = v.actor("get_workflow_run", "run_workflow")
+	}
+	return err
+}
+
+func (v *visit) listRuns(name, title string, filter run.Filter) error {
+	var page struct {
+		Runs     []*run.Run
+		Statuses []run.Status
+		Older    string
+	}
+	err := v.mayReadRuns()
+	if filter.Before, filter.Limit = v.field("before"), runsPerPage+1; err == nil {
+		page.Runs, err = v.Runs.List(v.ctx, v.caller, filter)
+	}
+	if err != nil {
+		return err
+	}
+	if page.Statuses = run.Statuses(); len(page.Runs) > runsPerPage {
+		page.Runs, page.Older = page.Runs[:runsPerPage], with(v.r.URL.RequestURI(), "before", page.Runs[runsPerPage-1].ID)
+	}
+	return v.show(name, title, page, nil)
+}
+
+func (v *visit) runsPage() error {
+	return v.listRuns("runs", "Runs", run.Filter{Status: run.Status(v.field("status")), WorkflowID: v.field("workflow")})
+}
+
+func (v *visit) approvalsPage() error {
+	return v.listRuns("approvals", "Approvals", run.Filter{Inbox: true})
+}
+
+// A question is an approval, with what its form needs.
+type question struct {
+	run.Approval
+	Run *run.Run
+	// Edits and Reason are what a refused decision held.
+	Edits, Reason string
+	MayDecide     bool
+}
+
+// Questions returns the approvals for which a run waits.
+func (f frame) Questions(r *run.Run) (questions []question) {
+	if r.Approval == nil {
+		return nil
+	}
+	for _, approval := range append([]run.Approval{*r.Approval}, r.MoreApprovals...) {
+		q := question{Approval: approval, Run: r, MayDecide: f.Caller.Approve}
+		if f.Err != nil && f.Typed("step") == approval.StepID {
+			q.Edits, q.Reason = f.Typed("edits"), f.Typed("reason")
+		}
+		questions = append(questions, q)
+	}
+	return questions
+}
+
+func (v *visit) runPage() error { return v.runForm(nil) }
+
+func (v *visit) runForm(refusal error) error {
+	if err := v.mayReadRuns(); err != nil {
+		return err
+	}
+	r, err := v.Runs.Get(v.ctx, v.caller, v.r.PathValue("id"), run.View{Steps: true})
+	if err != nil {
+		return err
+	}
+	graph, err := v.Runs.Graph(v.ctx, v.caller, r.ID)
+	if err != nil {
+		return err
+	}
+	return v.showRun(r, graph, refusal)
+}
+
+// A numberedStep is a step with its place in the run.
+type numberedStep struct {
+	*run.Step
+	Number int
+	Took   time.Duration
+}
+
+// showRun shows a run on its graph. A held call has none.
+func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error {
+	page := struct {
+		*run.Run
+		Graph    *drawing
+		Numbered portion[numberedStep]
+		// Unsettled says that a write may or may not have arrived.
+		Unsettled, Own bool
+	}{Run: r, Own: v.caller.Admin || v.caller.User == r.StartedBy}
+	page.Unsettled = r.Status == run.Failed && r.Error != nil && r.Error.Code == sdk.CodeOutcomeUnknown
+	if graph != nil {
+		page.Graph = new(draw(graph, r.Steps))
+	}
+	steps := make([]numberedStep, len(r.Steps))
+	for i, step := range r.Steps {
+		steps[i] = numberedStep{step, i + 1, time.Duration(step.DurationMS * float64(time.Millisecond))}
+	}
+	page.Numbered = paginate(v, steps)
+	return v.show("run", cmp.Or(r.WorkflowID, r.HeldCall), page, refusal)
+}
+
+// changeRun does what the button that was pressed says.
+func (v *visit) changeRun() error {
+	id, err := v.r.PathValue("id"), v.mayReadRuns()
+	if err != nil {
+		return err
+	}
+	switch do := v.field("do"); do {
+	case "approve", "reject":
+		decision := run.Decision{StepID: v.field("step"), Approve: do == "approve", Reason: v.field("reason")}
+		if decision.Approve {
+			decision.Edits, err = v.json("edits")
+		}
+		if err == nil {
+			err = v.Runs.Decide(v.ctx, v.caller, id, decision)
+		}
+	case "arrived", "resend":
+		found := run.Settlement{Arrived: do == "arrived"}
+		if found.Output, err = v.json("output"); err == nil {
+			err = v.Runs.Settle(v.ctx, v.caller, id, found)
+		}
+	case "cancel":
+		err = v.Runs.Cancel(v.ctx, v.caller, id)
+	case "retry":
+		err = v.Runs.Retry(v.ctx, v.caller, id)
+	default:
+		err = sdk.Invalid(sdk.Problem{Field: "do", Message: "expected approve, reject, arrived, resend, cancel or retry"})
+	}
+	if err != nil {
+		return v.runForm(err)
+	}
+	return v.redirectToRun(id)
+}
+
+func (v *visit) redirectToRun(id string) error {
+	_, _ = v.Runs.Get(v.ctx, v.caller, id, run.View{Wait: settleTime}) // the page reports a failure
+	return v.redirect(at("runs", id))
+}

@@ -1,0 +1,59 @@
+package console
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/importer"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// loadWait is how long an upload's answer waits for the gateway to take the spec up.
+const loadWait = 30 * time.Second
+
+func (v *visit) uploadPage() error { return v.uploadForm(nil) }
+
+func (v *visit) uploadForm(refusal error) error {
+	if err := v.mustAdminister("add apps"); err != nil {
+		return err
+	}
+	return v.show("upload", "Add an app", nil, refusal)
+}
+
+func (v *visit) upload() error {
+	if err := v.mustAdminister("add apps"); err != nil {
+		return err
+	}
+	file, header, err := v.r.FormFile("spec")
+	if err != nil {
+		return v.uploadForm(sdk.Invalid(sdk.Problem{Field: "spec", Message: "choose a file"}))
+	}
+	defer file.Close()
+
+	before := v.Catalog.Peek()
+	var name string
+	err = v.record("add_app", header.Filename, func(ctx context.Context) (err error) {
+		name, err = importer.AddUpload(ctx, v.Settings(), header.Filename, file, importer.Options{
+			Name: v.field("name"), BaseURL: v.field("base_url"), Replace: v.field("replace") != "", Inspect: v.Inspect,
+		})
+		if err != nil {
+			inForm := strings.NewReplacer("pass --replace", "tick Replace", "--name", "name", "--base-url", "the base URL")
+			return sdk.Errorf(sdk.CodeInvalidArgument, "%s", inForm.Replace(err.Error()))
+		}
+		return nil
+	})
+	if err != nil {
+		return v.uploadForm(err)
+	}
+
+	// A spec that replaces its equal changes nothing, so there is no waiting for that.
+	wait := loadWait
+	if before.App(name) != nil {
+		wait = loadWait / 10
+	}
+	for deadline := time.Now().Add(wait); v.Catalog.Peek().App(name) == before.App(name) && time.Now().Before(deadline) && v.ctx.Err() == nil; {
+		time.Sleep(25 * time.Millisecond)
+	}
+	return v.done("added", at("apps", name))
+}
