@@ -142,7 +142,7 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t, nil)
 	harness.Lacks(t, w.Run("key", "create", "--user", "user-1", "--agent", "default", "--group", "staff").Stderr, "no agent")
-	harness.Contains(t, w.Run("key", "create", "--user", "user-1", "--agent", "suport").Stderr, `no agent "suport" yet`)
+	harness.Contains(t, w.Run("key", "create", "--user", "user-1", "--agent", "helpline").Stderr, `no agent "helpline" yet`)
 	before := w.Run("key", "list").Stdout + w.Run("user", "list").Stdout
 	for command, want := range map[string]string{
 		"key create --agent default":                           "--user",
