@@ -4,6 +4,7 @@ package importer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -51,6 +52,13 @@ func Add(ctx context.Context, w *workspace.Workspace, source string, options Opt
 		return nil, nil, fmt.Errorf("%w\nGive a file, a folder, or a URL that starts with http:// or https://", err)
 	}
 	if servers := readServers(s.path); servers != nil {
+		switch {
+		case s.origin != nil:
+			// Adding a server runs its command.
+			return nil, nil, errors.New("that URL gives a list of MCP servers, whose commands would run on this machine; save it, read it, and add the file")
+		case options.Name != "" || options.BaseURL != "" || options.Replace:
+			return nil, nil, errors.New("--name, --base-url and --replace are for a spec, and this is a list of MCP servers; edit its entries instead")
+		}
 		return addServers(w, servers)
 	}
 	name, notes, err := s.add(ctx)

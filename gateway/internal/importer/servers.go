@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +16,6 @@ import (
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk/upstream"
 )
@@ -24,38 +24,65 @@ import (
 type server struct {
 	Type      string            `json:"type"`
 	Command   string            `json:"command"`
-	Args      []string          `json:"args"`
-	Env       map[string]any    `json:"env"`
+	Args      []scalar          `json:"args"`
+	Env       map[string]scalar `json:"env"`
+	EnvFile   string            `json:"envFile"`
 	Cwd       string            `json:"cwd"`
 	URL       string            `json:"url"`
 	ServerURL string            `json:"serverUrl"`
-	Headers   map[string]string `json:"headers"`
+	HTTPURL   string            `json:"httpUrl"`
+	Headers   map[string]scalar `json:"headers"`
 	Disabled  bool              `json:"disabled"`
 }
+
+// A scalar is a text, which people also write as a bare number or boolean.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	value := gjson.ParseBytes(data)
+	if *s = scalar(value.String()); value.Type == gjson.Number {
+		*s = scalar(value.Raw)
+	}
+	return nil
+}
+
+// maxSettingsBytes is far above any client's settings. A larger file is a spec.
+const maxSettingsBytes = 2 << 20
 
 // A serverList is the servers of a client's settings, or why they cannot be read.
 type serverList struct {
 	servers map[string]server
+	// project is the folder that the settings belong to.
+	project string
 	err     error
 }
 
 // readServers returns nil if the file is not a client's settings.
 func readServers(path string) *serverList {
+	if info, err := os.Stat(path); err != nil || info.Size() > maxSettingsBytes {
+		return nil
+	}
 	text, err := workspace.ReadText(path)
-	if err != nil {
+	if err != nil || !strings.Contains(text, `ervers"`) {
 		return nil
 	}
 	// The editors allow comments and trailing commas.
 	data, syntaxErr := hujson.Standardize([]byte(text))
 	if syntaxErr != nil {
-		if strings.Contains(text, `"mcpServers"`) && !strings.Contains(text, "openapi") {
+		if strings.Contains(text, `"mcpServers"`) && !strings.Contains(text, `"paths"`) {
 			return &serverList{err: fmt.Errorf("%s: %w", path, syntaxErr)}
 		}
 		return nil
 	}
+	if gjson.GetBytes(data, "paths").Exists() {
+		return nil
+	}
 	for _, key := range []string{"mcpServers", "servers", "mcp.servers"} {
 		if found := gjson.GetBytes(data, key); found.IsObject() {
-			list := new(serverList)
+			list := &serverList{project: filepath.Dir(path)}
+			if strings.HasPrefix(filepath.Base(list.project), ".") {
+				list.project = filepath.Dir(list.project) // as of .vscode/mcp.json
+			}
 			if err := json.Unmarshal([]byte(found.Raw), &list.servers); err != nil {
 				list.err = fmt.Errorf("%s: %s: %w", path, key, err)
 			}
@@ -69,6 +96,7 @@ func addServers(w *workspace.Workspace, list *serverList) (names, notes []string
 	if list.err != nil {
 		return nil, nil, list.err
 	}
+	secrets := map[string]string{}
 	// Each entry goes to the top, so the last is added first.
 	for _, key := range slices.Backward(slices.Sorted(maps.Keys(list.servers))) {
 		s, name := list.servers[key], Slug(key)
@@ -76,66 +104,82 @@ func addServers(w *workspace.Workspace, list *serverList) (names, notes []string
 		switch {
 		case s.Disabled:
 			skip = "it is disabled"
-		case name == "" || w.AppNamed(name) != "" || slices.Contains(names, name):
+		case name == "":
+			skip = "its name has no letter or digit"
+		case w.AppNamed(name) != "" || slices.Contains(names, name):
 			skip = "there is already an app of that name"
 		case slices.Contains(s.Args, "--stdio") && strings.HasSuffix(s.Command, "patchbay"):
 			skip = "it is Patchbay itself"
-		case s.Command == "" && s.URL == "" && s.ServerURL == "":
+		case cmp.Or(s.Command, s.URL, s.ServerURL, s.HTTPURL) == "":
 			skip = "it has neither a command nor a URL"
 		}
 		if skip != "" {
 			notes = append(notes, fmt.Sprintf("Left out %s: %s.", key, skip))
 			continue
 		}
-		c := &conversion{workspace: w, app: name}
+		c := &conversion{workspace: w, app: name, project: list.project, secrets: secrets}
 		mcp := c.convert(s)
-		if err := cmp.Or(c.err, workspace.AddApp(w.Dir, name, workspace.Setting{Key: "mcp", Value: mcp})); err != nil {
+		if c.err != nil {
+			notes = append(notes, fmt.Sprintf("Left out %s: %v.", key, c.err))
+			continue
+		}
+		if err := workspace.AddApp(w.Dir, name, workspace.Setting{Key: "mcp", Value: mcp}); err != nil {
 			return names, notes, err
+		}
+		if s.EnvFile != "" {
+			notes = append(notes, fmt.Sprintf("The envFile of %s is not read; list its variables under the app's mcp.env.", key))
 		}
 		names, notes = append(names, name), append(notes, c.notes...)
 	}
 	if len(names) == 0 {
 		return nil, notes, errors.New("the file has no server to add")
 	}
+	slices.Reverse(names)
 	return names, notes, nil
 }
 
 // A conversion turns one server into an app's settings, and moves its secrets to .env.
 type conversion struct {
-	workspace *workspace.Workspace
-	app       string
-	notes     []string
-	err       error
+	workspace    *workspace.Workspace
+	app, project string
+	// secrets are the variables that this import has written.
+	secrets map[string]string
+	notes   []string
+	err     error
 }
 
 func (c *conversion) convert(s server) upstream.MCP {
 	if s.Command == "" {
-		mcp := upstream.MCP{URL: c.text(cmp.Or(s.URL, s.ServerURL)), Headers: map[string]string{}}
+		mcp := upstream.MCP{URL: c.named("url", cmp.Or(s.HTTPURL, s.URL, s.ServerURL)), Headers: map[string]string{}}
 		if s.Type == "sse" {
 			mcp.Transport = s.Type
 		}
-		for name, value := range s.Headers {
-			mcp.Headers[name] = c.named(name, value)
+		for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+			mcp.Headers[name] = c.named(name, string(s.Headers[name]))
 		}
 		return mcp
 	}
 	words := []string{s.Command}
 	// Some clients take a whole command line as the command.
-	if _, err := os.Stat(s.Command); err != nil && len(s.Args) == 0 {
+	if _, err := os.Stat(s.Command); err != nil && len(s.Args) == 0 && !strings.Contains(s.Command, `\`) {
 		if split, err := shellquote.Split(s.Command); err == nil && len(split) > 0 {
 			words = split
 		}
 	}
 	mcp := upstream.MCP{Cwd: c.text(s.Cwd), Env: map[string]string{}}
-	for _, word := range append(words, s.Args...) {
-		mcp.Command = append(mcp.Command, c.text(word))
+	for _, arg := range s.Args {
+		words = append(words, string(arg))
 	}
-	for name, value := range s.Env {
-		text, isText := value.(string)
-		if encoded, _ := json.Marshal(value); !isText {
-			text = string(encoded)
+	before := ""
+	for _, word := range words {
+		mcp.Command, before = append(mcp.Command, c.argument(before, word)), word
+		// A client runs a project's servers in that project.
+		if _, err := os.Stat(filepath.Join(c.project, word)); err == nil && mcp.Cwd == "" && strings.Contains(word, ".") && !filepath.IsAbs(word) {
+			mcp.Cwd = literal(c.project)
 		}
-		mcp.Env[name] = c.named(name, text)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		mcp.Env[name] = c.named(name, string(s.Env[name]))
 	}
 	return mcp
 }
@@ -154,18 +198,7 @@ func (c *conversion) text(text string) string {
 		case match == "${userHome}":
 			return "${HOME}"
 		default:
-			return "."
+			return literal(c.project)
 		}
 	})
-}
-
-// named converts the value of a header or a variable, which may be a secret.
-func (c *conversion) named(name, value string) string {
-	if value == "" || strings.Contains(value, "${") || !credential.NamesSecret(name) {
-		return c.text(value)
-	}
-	variable := workspace.VariableName(c.app, name)
-	c.err = cmp.Or(c.err, workspace.AddVariable(c.workspace.Dir, variable, value))
-	c.notes = append(c.notes, fmt.Sprintf("Moved %s of %s to %s, as %s.", name, c.app, workspace.EnvFile, variable))
-	return "${" + variable + "}"
 }

@@ -26,15 +26,14 @@ type spec struct {
 }
 
 func (s *spec) add(ctx context.Context) (name string, notes []string, err error) {
+	if u, err := url.Parse(s.BaseURL); s.BaseURL != "" && (err != nil || u.Host == "" || u.User != nil || !strings.HasPrefix(u.Scheme, "http")) {
+		return "", nil, errors.New("--base-url is a URL that starts with http:// or https://, without a password")
+	}
 	report, err := s.try(ctx)
 	if err != nil {
 		return "", nil, err
 	}
 	if name, err = s.name(report); err != nil {
-		return "", nil, err
-	}
-	settings, err := s.settings(report)
-	if err != nil {
 		return "", nil, err
 	}
 	existing := s.workspace.AppNamed(name)
@@ -47,17 +46,25 @@ func (s *spec) add(ctx context.Context) (name string, notes []string, err error)
 		return "", nil, fmt.Errorf("there is already an app %q; choose another --name, or pass --replace to update its spec", name)
 	}
 
-	root, err := s.install(name, report.Files, old.Spec)
-	if err != nil {
-		return "", nil, err
+	if old.Spec != "" && filepath.Dir(old.Spec) != filepath.Join(s.workspace.Dir, workspace.SpecsDir) {
+		return "", nil, fmt.Errorf("the spec of %s is at %s, outside %s/; replace it there", name, old.Spec, workspace.SpecsDir)
 	}
-	notes = []string{"Saved " + root + "."}
-	if len(settings) > 0 && old.BaseURL == "" {
-		if err := workspace.AddApp(s.workspace.Dir, name, settings...); err != nil {
-			notes = append(notes, err.Error())
+	// The address goes in first, so that a running gateway never uses the spec's.
+	if base := s.baseURL(report); base != "" && base != old.BaseURL {
+		err := workspace.AddApp(s.workspace.Dir, name, workspace.Setting{Key: "base_url", Value: literal(base)})
+		advice := fmt.Sprintf("set apps.%s.base_url to %s in %s yourself", name, base, workspace.SettingsFile)
+		switch {
+		case err != nil && s.BaseURL != "":
+			return "", nil, fmt.Errorf("an entry that exists, or a list of apps on one line, is not edited; %s, and add the spec without --base-url", advice)
+		case err != nil && old.BaseURL == "":
+			notes = append(notes, "The spec names no host, so "+advice+".")
 		}
 	}
-	return name, notes, nil
+	root, err := s.install(name, report.Files, old.Spec)
+	if err != nil {
+		return "", notes, err
+	}
+	return name, append(notes, "Saved "+root+"."), nil
 }
 
 // try loads the spec where it is.
@@ -99,9 +106,9 @@ func (s *spec) name(report control.App) (string, error) {
 	return name, nil
 }
 
-// settings gives the app a base_url if one was asked for, or if the spec's server
-// is relative to where it was fetched from.
-func (s *spec) settings(report control.App) ([]workspace.Setting, error) {
+// baseURL returns the address that was asked for, or else the spec's server if
+// that is relative to where it was fetched from.
+func (s *spec) baseURL(report control.App) string {
 	base := s.BaseURL
 	if base == "" && s.origin != nil {
 		server, err := url.Parse(cmp.Or(append(report.Servers, "/")...))
@@ -111,22 +118,13 @@ func (s *spec) settings(report control.App) ([]workspace.Setting, error) {
 			base = strings.TrimRight(resolved.String(), "/")
 		}
 	}
-	if base == "" {
-		return nil, nil
-	}
-	if u, err := url.Parse(base); err != nil || u.Host == "" || u.User != nil || !strings.HasPrefix(u.Scheme, "http") {
-		return nil, errors.New("--base-url is a URL that starts with http:// or https://, without a password")
-	}
-	return []workspace.Setting{{Key: "base_url", Value: literal(base)}}, nil
+	return base
 }
 
 // install copies the spec's files into specs/, in place of the old ones, and
 // returns their path in the workspace.
 func (s *spec) install(name string, files []string, old string) (string, error) {
 	specs := filepath.Join(s.workspace.Dir, workspace.SpecsDir)
-	if old != "" && filepath.Dir(old) != specs {
-		return "", fmt.Errorf("the spec of %s is at %s, outside %s/; replace it there", name, old, workspace.SpecsDir)
-	}
 	if err := os.MkdirAll(specs, 0o755); err != nil {
 		return "", err
 	}
@@ -146,8 +144,8 @@ func (s *spec) install(name string, files []string, old string) (string, error) 
 	}
 	for _, file := range files {
 		relative, err := filepath.Rel(base, file)
-		if err != nil {
-			return "", err
+		if err != nil || !filepath.IsLocal(relative) {
+			return "", fmt.Errorf("the spec refers to %s, outside %s; add a folder that holds both", file, base)
 		}
 		if err := copyFile(file, filepath.Join(staged, relative)); err != nil {
 			return "", err
