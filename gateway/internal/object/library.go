@@ -37,7 +37,7 @@ func Open[T any](ctx context.Context, l *Library, kind *Kind[T]) (*Store[T], err
 		return s, nil
 	}
 	s := &Store[T]{
-		kind: kind, library: l, switchedOff: map[string]bool{},
+		kind: kind, library: l, switchedOff: map[string]bool{}, contested: map[string]bool{},
 		byID: map[string]*Object[T]{}, byName: map[string][]*Object[T]{}, used: map[string]usage{},
 	}
 	builtIn := map[string]*Object[T]{}

@@ -26,7 +26,10 @@ type Store[T any] struct {
 	mu     sync.RWMutex
 	byID   map[string]*Object[T]
 	byName map[string][]*Object[T]
-	used   map[string]usage
+	// contested has the few names that several objects bear. A search asks about
+	// every object, and looking here costs far less than looking in byName.
+	contested map[string]bool
+	used      map[string]usage
 }
 
 // usage is what one user keeps in the database.
@@ -97,7 +100,7 @@ func (s *Store[T]) lists(v Viewer, o *Object[T]) bool {
 	if v.agent == nil && o.Origin != BuiltIn {
 		return s.sees(v, o)
 	}
-	return s.sees(v, o) && !o.Broken && s.foremost(v, o.key) == o
+	return s.sees(v, o) && !o.Broken && (!s.contested[o.key] || s.foremost(v, o.key) == o)
 }
 
 // foremost returns the object to which a name leads, enabled or not.
@@ -161,6 +164,9 @@ func (s *Store[T]) apply(changed map[string]*Object[T]) {
 			if s.byName[old.key] = slices.DeleteFunc(s.byName[old.key], func(o *Object[T]) bool { return o == old }); len(s.byName[old.key]) == 0 {
 				delete(s.byName, old.key)
 			}
+			if len(s.byName[old.key]) < 2 {
+				delete(s.contested, old.key)
+			}
 			s.charge(old, -1)
 		}
 		if o != nil {
@@ -170,6 +176,9 @@ func (s *Store[T]) apply(changed map[string]*Object[T]) {
 				o, changed[id] = &switched, &switched
 			}
 			s.byID[id], s.byName[o.key] = o, append(s.byName[o.key], o)
+			if len(s.byName[o.key]) > 1 {
+				s.contested[o.key] = true
+			}
 			s.charge(o, 1)
 		}
 	}
