@@ -47,7 +47,7 @@ func TestFaultyAgentsAreReportedAndNotServed(t *testing.T) {
 		"blank":    {"description: x\napps:\n", "blank.yaml:2: apps: has no value"},
 		"maybe":    {"read_only:\n", "maybe.yaml:1: read_only: has no value"},
 		"empty":    {"# nothing yet\n", "empty.yaml: is empty"},
-		"second":   {"description: x\n---\nread_only: true\n", "second.yaml: holds more than one"},
+		"second":   {"description: x\n---\nread_only: true\n", "second.yaml:3: a second document"},
 		"effect":   {"policy:\n  - effect: dney\n", `effect.yaml:2: policy.0.effect: must be allow, deny or approve`},
 		"lacking":  {"policy:\n  - actions: [a]\n", "lacking.yaml:2: policy.0.effect"},
 		"anyone":   {"policy:\n  - effect: allow\n    groups:\n", "anyone.yaml:3: policy.0.groups: has no value"},

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -118,27 +117,12 @@ func (yamlFormat[T]) Read(from Source) (*T, *yamlfile.File, error) {
 	}
 	value := new(T)
 	file := yamlfile.Decode(from.Label, []byte(text), value, nil)
-	if file.Err() == nil {
-		err = oneDocument(text)
+	// A file that was emptied must not be served as if it chose every default.
+	var document any
+	if file.Err() == nil && yaml.Unmarshal([]byte(text), &document) == nil && document == nil {
+		return nil, nil, errors.New("is empty")
 	}
-	return value, file, err
-}
-
-// oneDocument refuses a file that was emptied, or of which a part would be ignored.
-func oneDocument(text string) error {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	var first any
-	if decoder.Decode(&first) != nil || first == nil {
-		return errors.New("is empty")
-	}
-	for {
-		var next any
-		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil || next != nil {
-			return errors.New("holds more than one YAML document; remove the --- between them")
-		}
-	}
+	return value, file, nil
 }
 
 func (yamlFormat[T]) Write(stem string, value *T) (map[string][]byte, error) {
