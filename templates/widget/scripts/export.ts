@@ -22,7 +22,9 @@ function simplify(schema: Schema): Schema {
     items: items && simplify(items as Schema),
     ...(fields.length > 0 && {
       properties: Object.fromEntries(fields.map(([name, field]) => [name, simplify(field)])),
-      required: fields.filter(([, field]) => !choices(field).some(isNull)).map(([name]) => name),
+      required: fields
+        .filter(([name, field]) => schema.required?.includes(name) && !choices(field).some(isNull))
+        .map(([name]) => name),
     }),
   };
 }

@@ -1,6 +1,6 @@
 // Where shadcn's components need more: names for screen readers, a way in by
 // keyboard, and a life in a frame that has no network and grows to fit.
-import { type BaseComponentProps, useBoundProp, useFieldValidation } from "@json-render/react";
+import { type BaseComponentProps, useBoundProp, useFieldValidation, useStateValue } from "@json-render/react";
 import { shadcnComponents as shadcn } from "@json-render/shadcn";
 import { type ComponentType, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
 import { inlineImage } from "./address";
@@ -45,6 +45,35 @@ function Amended({
 /** A field takes its id from its name, which a repeat would use many times. */
 function withOwnId<P extends { name: string }>(Field: ComponentType<BaseComponentProps<P>>) {
   return (given: BaseComponentProps<P>) => <Field {...given} props={{ ...given.props, name: given.props.name + useId() }} />;
+}
+
+/** Keeps a line for a field's message. If one came or went on blur, the next button would move from under its click. */
+function withMessageLine<P extends { checks: unknown[] | null }>(Field: ComponentType<BaseComponentProps<P>>) {
+  return (given: BaseComponentProps<P>) => (
+    <div className={given.props.checks?.length ? "checked" : "contents"}>
+      <Field {...given} />
+    </div>
+  );
+}
+
+/** An overlay that the state opens has no trigger, so nothing else moves the focus in and back. */
+function withFocus<P extends { openPath: string }>(Overlay: ComponentType<BaseComponentProps<P>>) {
+  return (given: BaseComponentProps<P>) => {
+    const open = Boolean(useStateValue(given.props.openPath));
+    useLayoutEffect(() => {
+      if (!open) return;
+      const opener = document.activeElement as HTMLElement | null;
+      const frame = requestAnimationFrame(() => {
+        const overlay = [...document.querySelectorAll<HTMLElement>("[role=dialog]")].at(-1);
+        if (!overlay?.contains(document.activeElement)) overlay?.focus();
+      });
+      return () => {
+        cancelAnimationFrame(frame);
+        setTimeout(() => opener?.focus());
+      };
+    }, [open]);
+    return <Overlay {...given} />;
+  };
 }
 
 /** Stays off while its action runs, so that a second click sends no second write. */
@@ -102,11 +131,24 @@ function Select({ props, bindings, emit }: Given<"Select">) {
 export const adapted = {
   Button,
   Select,
-  Input: withOwnId(shadcn.Input),
-  Textarea: withOwnId(shadcn.Textarea),
+  Input: withMessageLine(withOwnId(shadcn.Input)),
+  Textarea: withMessageLine(withOwnId(shadcn.Textarea)),
   Checkbox: withOwnId(shadcn.Checkbox),
   Radio: withOwnId(shadcn.Radio),
   Switch: withOwnId(shadcn.Switch),
+  Dialog: withFocus(shadcn.Dialog),
+  Drawer: withFocus(shadcn.Drawer),
+  Popover: (given: Given<"Popover">) => (
+    // The content is in a portal, which only its events tie to this place.
+    <div
+      className="contents"
+      onFocusCapture={({ target }) =>
+        target.closest("[data-slot=popover-content]")?.setAttribute("aria-label", given.props.trigger)
+      }
+    >
+      <shadcn.Popover {...given} />
+    </div>
+  ),
   Stack: (given: Given<"Stack">) => {
     const isRow = given.props.direction === "horizontal";
     const align = given.props.align ?? (isRow ? "center" : "stretch");

@@ -1,5 +1,6 @@
 // The catalog: what a spec may contain. The build exports it as JSON Schema, and
 // the gateway validates against that, so the two cannot disagree.
+import { builtInValidationFunctions } from "@json-render/core";
 import { shadcnComponentDefinitions as shadcn } from "@json-render/shadcn/catalog";
 import * as z from "zod";
 
@@ -17,8 +18,17 @@ const plot = { title: z.string().nullable(), data: rows, x: z.string(), ...forma
 const series = z.object({ ...plot, y: z.union([z.string(), z.array(z.string())]), stacked: z.boolean().nullable() });
 const seriesHelp = "x names each row's label; y its number, or several for several series.";
 
+const check = z.object({ type: z.enum(Object.keys(builtInValidationFunctions)), message: z.string(), args: record.optional() });
+const checked = { checks: z.array(check).nullable() };
+
 export const components = {
   ...shadcn,
+  Input: { ...shadcn.Input, props: shadcn.Input.props.extend(checked) },
+  Textarea: { ...shadcn.Textarea, props: shadcn.Textarea.props.extend(checked) },
+  Select: { ...shadcn.Select, props: shadcn.Select.props.extend(checked) },
+  Checkbox: { ...shadcn.Checkbox, props: shadcn.Checkbox.props.extend(checked) },
+  Radio: { ...shadcn.Radio, props: shadcn.Radio.props.extend(checked) },
+  Switch: { ...shadcn.Switch, props: shadcn.Switch.props.extend(checked) },
   Dialog: { ...shadcn.Dialog, props: shadcn.Dialog.props.extend({ openPath: writtenPath }) },
   Drawer: { ...shadcn.Drawer, props: shadcn.Drawer.props.extend({ openPath: writtenPath }) },
   Image: { ...shadcn.Image, description: "A data: image. Any other src shows as a link, since a widget has no network." },
