@@ -33,11 +33,11 @@ func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 	}
 	w := l.workspace(t, "")
 	step := func(id, operation string) string {
-		return actWith(id, operation, `"name":"={{ $workflow.inputs.n }}-`+id+`{{ $index }}"`)
+		return actWith(id, operation, `"name":"={{ $workflow.inputs.n }}-`+id+`"`)
 	}
 	w.Write("workflows/w.json", flow("w", "first>left>join first>right>join>map>each map:1>last",
 		step("first", "read"), step("left", "write"), step("right", "keyedWrite"), node("join", "join", ""),
-		node("map", "map", `"items":[1,2]`), step("each", "write"), step("last", "read")))
+		node("map", "map", `"items":[1,2]`), actWith("each", "write", `"name":"={{ $workflow.inputs.n }}-each{{ $index }}"`), step("last", "read")))
 
 	random := rand.New(rand.NewPCG(1, 2))
 	var runs []h.Result
@@ -62,7 +62,7 @@ func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 		end := await(c, run)
 		for ; end.Get("error.code").Str == "outcome_unknown"; end = await(c, run) {
 			unknown++
-			name := map[string]string{"left": "left0", "map[0].each": "each0", "map[1].each": "each1"}[end.Get("failed_step_id").Str]
+			name := map[string]string{"left": "left", "map[0].each": "each0", "map[1].each": "each1"}[end.Get("failed_step_id").Str]
 			if name == "" {
 				t.Fatalf("a step that is safe to repeat has an unknown outcome: %s", end.Text)
 			}
@@ -73,15 +73,15 @@ func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 			w.Try("workflow", "settle", run.Get("run_id").Str, found)
 		}
 		has(t, end, "status", "succeeded", "steps.#", "8")
-		l.counts(t, fmt.Sprintf("%[1]d-left0=1 %[1]d-each0=1 %[1]d-each1=1", n))
-		for _, repeat := range seen("right0") {
-			h.Equal(t, repeat.key, seen("right0")[0].key)
+		l.counts(t, fmt.Sprintf("%[1]d-left=1 %[1]d-each0=1 %[1]d-each1=1", n))
+		for _, repeat := range seen("right") {
+			h.Equal(t, repeat.key, seen("right")[0].key)
 		}
 		// A step that ran again after it had finished would have a later reply than the one it kept.
 		for _, id := range []string{"first", "right", "last"} {
-			has(t, end, `steps.#(step_id=="`+id+`").output.times`, fmt.Sprint(len(seen(id+"0"))))
+			has(t, end, `steps.#(step_id=="`+id+`").output.times`, fmt.Sprint(len(seen(id))))
 		}
-		if l.arrivedAfter(fmt.Sprint(n, "-first0"), fmt.Sprint(n, "-left0")) || l.arrivedAfter(fmt.Sprint(n, "-right0"), fmt.Sprint(n, "-each0")) {
+		if l.arrivedAfter(fmt.Sprint(n, "-first"), fmt.Sprint(n, "-left")) || l.arrivedAfter(fmt.Sprint(n, "-right"), fmt.Sprint(n, "-each0")) {
 			t.Errorf("run %d repeated a step after the next one had begun", n)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -37,15 +36,14 @@ func canElicit(ctx context.Context) bool {
 
 // askUser returns the question that puts an approval to the client's user, or nil
 // if none waits. The tool is then called again, with the reply.
-func (s *Server) askUser(ctx context.Context, caller access.Caller, id string, proposed run.Decision) (*answer, error) {
-	r, err := s.Runs.Get(ctx, caller, id, run.View{})
-	if err != nil || r.Approval == nil {
-		return nil, err
+func askUser(r *run.Run, proposed run.Decision) *mcp.CallToolResult {
+	if r.Approval == nil {
+		return nil
 	}
 	waiting := append([]run.Approval{*r.Approval}, r.MoreApprovals...)
 	i := slices.IndexFunc(waiting, func(a run.Approval) bool { return proposed.StepID == "" || a.StepID == proposed.StepID })
 	if i < 0 {
-		return nil, nil
+		return nil
 	}
 	a := waiting[i]
 	details := sdk.JSON(mustEncode(struct {
@@ -56,15 +54,15 @@ func (s *Server) askUser(ctx context.Context, caller access.Caller, id string, p
 	_ = details.Indent(jsontext.WithIndent("  "))
 	// The state needs no signature: a client that would forge it could as well
 	// forge the user's reply, and the operator trusts it not to.
-	return &answer{question: server.NewInputRequestBuilder(a.StepID).Elicit(decisionField, mcp.ElicitationParams{
+	return server.NewInputRequestBuilder(a.StepID).Elicit(decisionField, mcp.ElicitationParams{
 		Message: fmt.Sprintf("%s\n\n%s", a.Message, details),
 		RequestedSchema: &jsonschema.Schema{
 			Type: "object", Required: []string{decisionField}, Properties: map[string]*jsonschema.Schema{decisionField: enum(approve, reject)},
 		},
-	}).ToolResult()}, nil
+	}).ToolResult()
 }
 
-// A userReply is the reply to the question of [Server.askUser]. It travels beside
+// A userReply is the reply to the question of [askUser]. It travels beside
 // the tool's arguments, where the model cannot write.
 type userReply struct {
 	*mcp.ElicitationResult

@@ -105,9 +105,14 @@ func (s *Server) resumeWorkflow(ctx context.Context, c *toolCall, in resumeArgum
 	decider := c.runCaller()
 	decision := run.Decision{StepID: in.StepID, Approve: in.Decision == approve, Edits: in.Edits.value(), Reason: in.Reason}
 	if !decider.Approve && slices.Contains(s.Settings().Workflows.Elicit, c.actor.Agent.Name) && canElicit(ctx) {
+		// The user's answer counts only for a run that the caller can see without it.
+		r, err := s.Runs.Get(ctx, decider, in.ID, run.View{})
+		if err != nil {
+			return nil, err
+		}
 		if c.reply == nil {
-			if question, err := s.askUser(ctx, decider, in.ID, decision); question != nil || err != nil {
-				return question, err
+			if question := askUser(r, decision); question != nil {
+				return &answer{question: question}, nil
 			}
 		} else if choice := c.reply.choice(); choice != "" {
 			decider.Approve, decision.StepID, decision.Approve = true, c.reply.stepID, choice == approve

@@ -22,6 +22,8 @@ const (
 	// legVersion is DBOS's application version. Its default is the binary's hash,
 	// with which an upgrade would strand every running run.
 	legVersion = "1"
+	// launchTimeout bounds the wait for another replica's migrations.
+	launchTimeout = time.Minute
 	// closeTimeout is how long a closing process waits for writes in flight.
 	closeTimeout = 30 * time.Second
 	// keepBroken leaves a leg that broke down for a sweep to find.
@@ -112,6 +114,13 @@ func (e *engine) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	waiting, cancel := context.WithTimeout(ctx, launchTimeout)
+	defer cancel()
+	unlock, err := e.place.Lock(waiting)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	launched, err := dbos.NewContext(ctx, dbos.Config{
 		AppName: "patchbay", ApplicationVersion: legVersion, ExecutorID: e.executor, Logger: slog.New(debugOnly{e.log.Handler()}),
 		SQLiteSystemDB: e.place.SQLite, SystemDBPool: e.place.Postgres, DatabaseSchema: e.place.Schema,
@@ -229,6 +238,11 @@ func (e *engine) interrupt(id legID) {
 // adopt sees to it that due legs are executed: it begins those that DBOS does not
 // know, and resumes those of dead replicas. It returns the ones that broke down.
 func (e *engine) adopt(ctx context.Context, due []legID) (broken map[legID]error, err error) {
+	// The launch comes first: DBOS's migrations wait for every open transaction,
+	// and on PostgreSQL a lock is one.
+	if err := e.launch(); err != nil {
+		return nil, err
+	}
 	// Resuming a leg that another replica has just adopted would take it away again.
 	unlock, err := e.db.Lock(ctx, "adopt runs")
 	if err != nil {

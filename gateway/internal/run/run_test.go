@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -219,5 +220,25 @@ func TestReplayKeepsTheOrderOfParallelSteps(t *testing.T) {
 			}
 		}
 		t.Errorf("the run is %s", encode(r))
+	})
+}
+
+func TestReplicasLaunchAtOnceOnANewDatabase(t *testing.T) {
+	t.Parallel()
+	storetest.EachPlace(t, func(t *testing.T, stateDir, databaseURL string) {
+		replicas := 1
+		if databaseURL != "" {
+			replicas = 3
+		}
+		var all sync.WaitGroup
+		for range replicas {
+			s := open(t, storetest.Open(t, stateDir, databaseURL), echo)
+			all.Go(func() {
+				if err := s.engine.launch(); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
 	})
 }

@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"path/filepath"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -22,6 +24,29 @@ type Checkpoints struct {
 // OpenCheckpoints opens connections that the caller must close.
 func (db *DB) OpenCheckpoints(ctx context.Context) (*Checkpoints, error) {
 	return db.engine.checkpoints(ctx, db.read)
+}
+
+// Lock keeps other replicas from migrating the place, which DBOS itself does not.
+// [DB.Lock] cannot serve: it is a transaction, and the migrations wait for all of
+// those to end. SQLite needs none, since one process has the workspace.
+func (c *Checkpoints) Lock(ctx context.Context) (unlock func(), err error) {
+	if c.Postgres == nil {
+		return func() {}, nil
+	}
+	conn, err := pgx.ConnectConfig(ctx, c.Postgres.Config().ConnConfig)
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) }
+	for held := false; ; time.Sleep(lockRetry) {
+		if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(hashtext('patchbay'), hashtext($1))`, c.Schema).Scan(&held); err != nil {
+			unlock()
+			return nil, err
+		}
+		if held {
+			return unlock, nil
+		}
+	}
 }
 
 // Close closes the connections.
