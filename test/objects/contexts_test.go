@@ -34,7 +34,7 @@ func TestContextTools(t *testing.T) {
 		`{"name":"CTX_123","description":"x"}`:                                         "name",
 		`{"name":" ","description":"x"}`:                                               "name",
 		`{"name":"a","description":" "}`:                                               "description",
-		`{"name":"a","description":"x","type":"Knowlege"}`:                             "type",
+		`{"name":"a","description":"x","type":"Folklore"}`:                             "type",
 		`{"name":"a","description":"x","status":"draft"}`:                              "status",
 		`{"name":"a","description":"x","summary":"` + strings.Repeat("é", 1025) + `"}`: "summary",
 	} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -98,9 +99,7 @@ func (c collection[T]) export(into map[string][]byte) (n int, err error) {
 		if err != nil {
 			return 0, fmt.Errorf("export the %s %s: %w", c.kind.Noun, o.Name, err)
 		}
-		for name, data := range files {
-			into[name] = data
-		}
+		maps.Copy(into, files)
 		n++
 	}
 	return n, nil
