@@ -64,8 +64,16 @@ func (g *Gateway) serveMCP(front Front, mode mcpserver.Mode) http.HandlerFunc {
 			refuse(w, status, err)
 			return
 		}
+		if isEndless(r) {
+			r = g.whileAllowed(r, front, actor.Agent.Name)
+		}
 		g.mcp.ServeHTTP(w, r, actor, mode)
 	}
+}
+
+// isEndless reports whether a request may be for a stream that never ends by itself.
+func isEndless(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Header.Get("Mcp-Method") == "subscriptions/listen"
 }
 
 func (g *Gateway) serveReadiness(w http.ResponseWriter, _ *http.Request) {

@@ -137,8 +137,7 @@ func (n *Node) handler(serving context.Context, front Front) http.HandlerFunc {
 			local().ServeHTTP(w, r)
 			return
 		}
-		if r.Method == http.MethodGet || r.Header.Get("Mcp-Method") == "subscriptions/listen" {
-			// These may stay open for ever, and must not hold up a shutdown.
+		if isEndless(r) { // it must not hold up a shutdown
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()
 			defer context.AfterFunc(serving, cancel)()

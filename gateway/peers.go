@@ -14,6 +14,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 )
 
 // frontHeader marks a request that another process took at its [Front].
@@ -50,7 +51,11 @@ func (g *Gateway) Peers() http.Handler {
 			}
 			handler, _ = fronts.LoadOrStore(encoded, g.Handler(front))
 		}
+		// After an early refusal the peer is still sending the body. Closing on it
+		// would make it miss the answer.
+		_ = http.NewResponseController(w).EnableFullDuplex()
 		handler.(http.Handler).ServeHTTP(w, r)
+		_, _ = io.CopyN(io.Discard, r.Body, workspace.MaxMessageBytes)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/idp"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -84,37 +82,33 @@ func (g *Gateway) callerNow(ctx context.Context, caller access.Caller) (access.C
 	return g.people.Now(ctx, caller)
 }
 
-// authenticate returns the request's caller, or else refuses the request. It
-// gives a request for an endless stream a context that ends with the caller's
-// access.
+// authenticate returns the request's caller, or else refuses the request.
 func (g *Gateway) authenticate(w http.ResponseWriter, r *http.Request, front Front) (access.Caller, bool) {
 	caller, err := g.identify(r, front)
 	if err != nil {
 		g.turnAway(w, r, front, err)
-		return caller, false
 	}
-	if r.Method == http.MethodGet || r.Header.Get("Mcp-Method") == "subscriptions/listen" {
-		ctx, end := context.WithCancel(r.Context())
-		go g.recheck(r.Clone(ctx), front, caller, end)
-		*r = *r.WithContext(ctx)
-	}
-	return caller, true
+	return caller, err == nil
 }
 
-// recheck calls end once a request that is still open would be refused.
-func (g *Gateway) recheck(r *http.Request, front Front, first access.Caller, end func()) {
-	defer end()
-	name := cmp.Or(r.PathValue("agent"), agent.DefaultName)
-	for ticks := time.Tick(recheckInterval); ; {
-		select {
-		case <-r.Context().Done():
-			return
-		case <-ticks:
+// whileAllowed gives a request a context that ends once its caller would be
+// refused the agent.
+func (g *Gateway) whileAllowed(r *http.Request, front Front, agent string) *http.Request {
+	ctx, end := context.WithCancel(r.Context())
+	go func(r *http.Request) {
+		defer end()
+		for ticks := time.Tick(recheckInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			if caller, err := g.identify(r, front); err != nil || !caller.MayUse(agent) {
+				return
+			}
 		}
-		if caller, err := g.identify(r, front); err != nil || first.MayUse(name) && !caller.MayUse(name) {
-			return
-		}
-	}
+	}(r.Clone(ctx))
+	return r.WithContext(ctx)
 }
 
 // presented returns the key or token that a request carries.
@@ -138,8 +132,6 @@ func (g *Gateway) identify(r *http.Request, front Front) (access.Caller, error) 
 }
 
 func (g *Gateway) turnAway(w http.ResponseWriter, r *http.Request, front Front, err error) {
-	// A process that relays the request would fail to send its body, and miss the answer.
-	_, _ = io.CopyN(io.Discard, r.Body, g.workspace.Load().Limits.RequestBytes)
 	status := http.StatusServiceUnavailable
 	switch sdk.AsError(err, sdk.CodeUnavailable).Code {
 	case sdk.CodeAuthRequired:

@@ -48,6 +48,7 @@ func TestWhoGetsIn(t *testing.T) {
 				t.Errorf("%q: got %d, want %d: %s", c.headers, response.Status, c.want, response.Body)
 			}
 		}
+		harness.Equal(t, server.Do(http.MethodPost, "/mcp", strings.Repeat(" ", 200_000)).Status, http.StatusUnauthorized)
 		harness.Equal(t, modernCall(server, "/agent/unknown/mcp", key()...).Status, http.StatusNotFound)
 		harness.Equal(t, server.Do(http.MethodPost, "/control/status", "{}", key()...).Status, http.StatusNotFound)
 
