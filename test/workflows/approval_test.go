@@ -55,7 +55,7 @@ func TestRejection(t *testing.T) {
 	run := runGated(c, "")
 	has(t, c.Call("resume_workflow", about(run, reject, `"reason":"too much"`)), "status", "rejected", "reason", "too much")
 
-	c.Call("create_workflow", flow("branch", "gate>pay gate:1>out", node("gate", "approve", ""), act("pay", "write"), output("out", "$json.reason")))
+	c.Call("create_workflow", flow("branch", "gate>pay gate:1>out", node("gate", "approve", ""), act("pay", "write"), output("$json.reason")))
 	run = c.Call("run_workflow", `{"workflow_id":"branch"}`)
 	has(t, c.Call("resume_workflow", about(run, reject, `"reason":"no"`)), "status", "succeeded", "result", "no")
 	l.counts(t, "pay=0")

@@ -12,7 +12,7 @@ func BenchmarkMap(b *testing.B) {
 			c := newLedger(b).workspace(b, "limits: {calls_per_minute: 0}\n").Serve().Connect()
 			items := strings.TrimSuffix(strings.Repeat("0,", 1000), ",")
 			c.Call("create_workflow", flow("w", "map>each map:1>out", node("map", "map", `"items":[`+items+`]`),
-				actWith("each", operation, `"name":"=item-{{ $index }}"`), output("out", "$json.items.length")))
+				actWith("each", operation, `"name":"=item-{{ $index }}"`), output("$json.items.length")))
 			for b.Loop() {
 				has(b, c.Call("run_workflow", `{"workflow_id":"w"}`), "result", "1000")
 			}

@@ -18,7 +18,7 @@ func TestWritesInFlightAtAKill(t *testing.T) {
 	for name, operation := range map[string]string{"arrived": "write", "missed": "write", "keyed": "keyedWrite", "read": "read"} {
 		releases = append(releases, l.hold(name))
 		c.Call("create_workflow", flow(name, name+"-read>"+name+"-write>"+name+">out",
-			act(name+"-read", "read"), act(name+"-write", "write"), act(name, operation), output("out", "$json.times")))
+			act(name+"-read", "read"), act(name+"-write", "write"), act(name, operation), output("$json.times")))
 		runs[name] = c.Call("run_workflow", with(`{"workflow_id":"`+name+`"}`, noWait))
 	}
 	l.await(t, names...)

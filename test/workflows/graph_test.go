@@ -28,17 +28,17 @@ func TestGraphs(t *testing.T) {
 	}{
 		{
 			name: "a big integer keeps its digits", edges: "big>out",
-			nodes: []string{actWith("big", "write", `"name":"big","n":"={{ $json.n }}"`), output("out", "$json.body.n")},
+			nodes: []string{actWith("big", "write", `"name":"big","n":"={{ $json.n }}"`), output("$json.body.n")},
 			want:  []string{"result", "9007199254740993"},
 		},
 		{
 			name: "a join does not wait for a branch not taken", edges: "if>yes>join>out if:1>no>join",
-			nodes: []string{node("if", "if", `"condition":"={{ $json.n > 1 }}"`), act("yes", "read"), act("no", "read"), node("join", "join", ""), output("out", "$json")},
+			nodes: []string{node("if", "if", `"condition":"={{ $json.n > 1 }}"`), act("yes", "read"), act("no", "read"), node("join", "join", ""), output("$json")},
 			want:  []string{"result.@keys", `["yes"]`}, counts: "yes=1 no=0",
 		},
 		{
 			name: "branches of a switch meet again", edges: "switch>a>out switch:1>b>out switch:2>c>out",
-			nodes: []string{node("switch", "switch", `"value":"two","cases":["one","two"]`), set("a", "x", "1"), set("b", "x", "2"), set("c", "x", "3"), output("out", "$json.x")},
+			nodes: []string{node("switch", "switch", `"value":"two","cases":["one","two"]`), set("a", "x", "1"), set("b", "x", "2"), set("c", "x", "3"), output("$json.x")},
 			want:  []string{"result", "2", "steps.#.step_id", `["switch","b","out"]`},
 		},
 		{
@@ -50,13 +50,13 @@ func TestGraphs(t *testing.T) {
 			name: "a map keeps the order of its items", edges: "map>each>pick map:1>out",
 			nodes: []string{
 				node("map", "map", `"items":[5,6,7],"concurrency":3`), item("each", "read"), set("pick", "at", `"={{ $index }}"`),
-				output("out", "$node.map.json.items"),
+				output("$node.map.json.items"),
 			},
 			want: []string{"result.#.name", `["each-5","each-6","each-7"]`, "result.#.at", "[0,1,2]"},
 		},
 		{
 			name: "maps nest, and may be empty", edges: "outer>inner>cell outer:1>out",
-			nodes: []string{node("outer", "map", `"items":[[1,2],[],[3]]`), node("inner", "map", ""), item("cell", "read"), output("out", "$json.items")},
+			nodes: []string{node("outer", "map", `"items":[[1,2],[],[3]]`), node("inner", "map", ""), item("cell", "read"), output("$json.items")},
 			want:  []string{"result.#.items.#.name", `[["cell-1","cell-2"],[],["cell-3"]]`, "steps.0.step_id", "outer[1].inner"},
 		},
 		{
@@ -66,12 +66,12 @@ func TestGraphs(t *testing.T) {
 		},
 		{
 			name: "a map's error port takes its item's failure", edges: "map>caught map:1>fine map:2>out", refusals: map[string][]int{"caught-1": {400}},
-			nodes: []string{node("map", "map", `"items":[1,2],"concurrency":1`, `"onError":"port"`), item("caught", "write"), act("fine", "write"), output("out", "$json.error.code")},
+			nodes: []string{node("map", "map", `"items":[1,2],"concurrency":1`, `"onError":"port"`), item("caught", "write"), act("fine", "write"), output("$json.error.code")},
 			want:  []string{"result", "upstream_error"}, counts: "caught-2=0 fine=0",
 		},
 		{
 			name: "onError continue passes the failure on", edges: "missing>out", refusals: map[string][]int{"missing": {404}},
-			nodes: []string{act("missing", "read", `"onError":"continue"`), output("out", "[$json.error.code, $json.response_content.name]")},
+			nodes: []string{act("missing", "read", `"onError":"continue"`), output("[$json.error.code, $json.response_content.name]")},
 			want:  []string{"result", `["upstream_error","missing"]`, "steps.0.status", "failed"},
 		},
 		{
@@ -162,7 +162,7 @@ func TestLargeResultIsStored(t *testing.T) {
 	t.Parallel()
 	_, _, _, c := start(t, "")
 	long := strings.Repeat("x", 100_000)
-	run := runFlow(c, "", []string{output("out", "$json")}, `"inputs":{"text":"`+long+`","n":1}`, withData)
+	run := runFlow(c, "", []string{output("$json")}, `"inputs":{"text":"`+long+`","n":1}`, withData)
 	has(t, run, "result.truncated", "true", "steps.truncated", "true")
 	has(t, c.Call("read_result", `{"result_id":`+run.Get("result.result_id").Raw+`,"response_projection":"n"}`), "response_content", "1")
 }

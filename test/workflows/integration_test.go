@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -155,6 +156,24 @@ func TestReplicas(t *testing.T) {
 	}
 	t.Logf("the runs were finished %s after the kill", time.Since(killed))
 	l.counts(t, "read=5 write=5 last=5")
+}
+
+func TestAFrozenReplicaSendsNothingTwiceWhenItWakes(t *testing.T) {
+	t.Parallel()
+	l, database := newLedger(t), postgres.URL(t)
+	first, other := replica(t, l, database).Serve(), replica(t, l, database).Serve().Connect()
+	release := l.hold("slow")
+	run := runFlow(first.Connect(), "slow>pay", []string{act("slow", "read"), act("pay", "write")}, noWait)
+	l.await(t, "slow")
+	first.Signal(syscall.SIGSTOP)
+	release()
+	end := await(other, run)
+	first.Signal(syscall.SIGCONT)
+	has(t, end, "status", "succeeded")
+
+	h.Equal(t, first.Stop(), 0)
+	has(t, await(other, run), "status", "succeeded", "steps.0.output.times", "2")
+	l.counts(t, "pay=1")
 }
 
 func TestCancelReachesTheOtherReplica(t *testing.T) {

@@ -176,8 +176,9 @@ func actWith(id, operation, context string, members ...string) string {
 	return node(id, "action", fmt.Sprintf(`"app_name":"ledger","operationId":%q,"context":{%s}`, operation, context), members...)
 }
 
-func output(id, expression string) string {
-	return node(id, "output", `"value":`+strconv.Quote("={{ "+expression+" }}"))
+// output makes the node "out".
+func output(expression string) string {
+	return node("out", "output", `"value":`+strconv.Quote("={{ "+expression+" }}"))
 }
 
 // flow makes a definition. Its edges are written "a>b>c a:1>d", with ports after colons.

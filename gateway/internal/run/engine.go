@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,12 +27,6 @@ const (
 	closeTimeout = 30 * time.Second
 	// keepBroken leaves a leg that broke down for a sweep to find.
 	keepBroken = time.Minute
-
-	heartbeatInterval = time.Second
-	// deadAfter is the silence after which a replica's runs are adopted.
-	deadAfter = 7 * time.Second
-	// serverTime keeps the replicas' own clocks out of that judgement.
-	serverTime = `CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)`
 )
 
 // A legID names one leg of a run.
@@ -62,8 +55,9 @@ type engine struct {
 
 	mu     sync.Mutex
 	active map[legID]context.CancelFunc
-	// untidy says that DBOS may hold legs which have ended.
-	untidy bool
+	// untidy is how many more sweeps look for legs that have ended. One is too few:
+	// DBOS marks a leg's end only after the leg has returned.
+	untidy int
 }
 
 // with calls use on DBOS, which is launched if need be.
@@ -137,32 +131,6 @@ func (e *engine) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (e *engine) startHeartbeat(ctx context.Context) error {
-	beat := func(ctx context.Context) error {
-		_, err := e.db.Exec(ctx, `INSERT INTO run_executors (id, seen_ms) VALUES ($1, `+serverTime+`)
-			ON CONFLICT (id) DO UPDATE SET seen_ms = excluded.seen_ms`, e.executor)
-		return err
-	}
-	if err := beat(ctx); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for pause(ctx, heartbeatInterval) {
-			_ = beat(ctx) // the others' answer to a replica that cannot beat is the right one
-		}
-	})
-	e.stopHeartbeat = func() {
-		cancel()
-		beating.Wait()
-		ctx, cancel := context.WithTimeout(context.Background(), heartbeatInterval)
-		defer cancel()
-		_, _ = e.db.Exec(ctx, `DELETE FROM run_executors WHERE id = $1`, e.executor) // so that the others need not wait
-	}
-	return nil
-}
-
 func (e *engine) release() (err error) {
 	if e.stopHeartbeat != nil {
 		e.stopHeartbeat()
@@ -198,7 +166,7 @@ func (e *engine) leg(workflow dbos.Context, id legID) (struct{}, error) {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		delete(e.active, id)
-		e.untidy = true
+		e.untidy = 2
 	}()
 	return struct{}{}, e.execute(ctx, workflow, id)
 }
@@ -235,78 +203,11 @@ func (e *engine) interrupt(id legID) {
 	}
 }
 
-// adopt sees to it that due legs are executed: it begins those that DBOS does not
-// know, and resumes those of dead replicas. It returns the ones that broke down.
-func (e *engine) adopt(ctx context.Context, due []legID) (broken map[legID]error, err error) {
-	// The launch comes first: DBOS's migrations wait for every open transaction,
-	// and on PostgreSQL a lock is one.
-	if err := e.launch(); err != nil {
-		return nil, err
-	}
-	// Resuming a leg that another replica has just adopted would take it away again.
-	unlock, err := e.db.Lock(ctx, "adopt runs")
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	unknown := make(map[string]legID, len(due))
-	names := make([]string, len(due))
-	for i, id := range due {
-		names[i] = id.String()
-		unknown[names[i]] = id
-	}
-	broken = map[legID]error{}
-	err = e.with(func(c dbos.Context) error {
-		known, err := dbos.ListWorkflows(c, dbos.WithFilterWorkflowIDs(names...), dbos.WithFilterLoadInput(false))
-		if err != nil {
-			return err
-		}
-		alive, err := e.alive(ctx)
-		if err != nil {
-			return err
-		}
-		var orphans []string
-		for _, w := range known {
-			switch {
-			case w.Status == dbos.WorkflowStatusPending && !slices.Contains(alive, w.ExecutorID):
-				orphans = append(orphans, w.ID)
-			case w.Status != dbos.WorkflowStatusPending && w.Status != dbos.WorkflowStatusEnqueued:
-				broken[unknown[w.ID]] = w.Error
-			}
-			delete(unknown, w.ID)
-		}
-		if orphans != nil {
-			e.log.Info("adopting the runs of a replica that is gone", "runs", len(orphans))
-			_, err = dbos.ResumeWorkflows[struct{}](c, orphans)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, id := range unknown {
-		e.begin(id)
-	}
-	return broken, nil
-}
-
-// alive returns the executors that have been heard from lately.
-func (e *engine) alive(ctx context.Context) ([]string, error) {
-	if e.place.Postgres == nil {
-		return []string{e.dbos.GetExecutorID()}, nil
-	}
-	if _, err := e.db.Exec(ctx, `DELETE FROM run_executors WHERE seen_ms < `+serverTime+` - $1`, deadAfter.Milliseconds()); err != nil {
-		return nil, err
-	}
-	alive, err := ids(ctx, e.db, `SELECT id FROM run_executors`)
-	return append(alive, e.dbos.GetExecutorID()), err
-}
-
 // tidy deletes the legs that have ended, whose steps are in their runs' journals.
 func (e *engine) tidy() error {
 	e.mu.Lock()
-	untidy := e.untidy
-	e.untidy = false
+	untidy := e.untidy > 0
+	e.untidy = max(e.untidy-1, 0)
 	e.mu.Unlock()
 	if !untidy {
 		return nil

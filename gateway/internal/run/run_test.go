@@ -242,3 +242,16 @@ func TestReplicasLaunchAtOnceOnANewDatabase(t *testing.T) {
 		all.Wait()
 	})
 }
+
+func TestARunStopsAtItsLimits(t *testing.T) {
+	t.Parallel()
+	s := open(t, storetest.Open(t, t.TempDir(), ""), echo)
+	const each = `map {"items":"={{ $workflow.inputs.items }}"}`
+	for name, test := range map[string]struct{ items, text int }{"steps": {320, 1}, "bytes": {20, 1 << 20}} {
+		inputs := encode(map[string]any{"items": make([]int, test.items), "text": strings.Repeat("x", test.text)})
+		r, err := s.DryRun(t.Context(), actor(access.Admin()), chain(each, each, `llm {"prompt":"={{ $workflow.inputs.text }}"}`), inputs, false)
+		if must(t, err); r.Error == nil || r.Error.Code != sdk.CodeTooLarge {
+			t.Errorf("too many %s: the run is %s (%v)", name, r.Status, r.Error)
+		}
+	}
+}
