@@ -112,13 +112,16 @@ func TestDefaultViews(t *testing.T) {
 		w.WaitText("1–10 of 3000")
 	}
 	h.call("run_action_ui", getData("odd"), "2")
-	h.call("run_multi_actions_ui", `{"actions":[`+strings.Join([]string{
-		harness.Action("helpdesk", "listTickets"), harness.Action("helpdesk", "getCustomer", `"customer_id":1`), harness.Action("helpdesk", "getStats"),
-		getData("empty"), getData("text"), getData("none"), harness.Action("shop", "getDta"),
-	}, ",")+`]}`, "Charged twice", "Example Freight", "The list is empty", "Just words", "no such document", `has no action "getDta"`)
+	several := func(actions ...string) string { return `{"actions":[` + strings.Join(actions, ",") + `]}` }
+	h.call("run_multi_actions_ui", several(getData("empty"), getData("text"), getData("none"), harness.Action("shop", "getDta")),
+		"The list is empty", "Just words", "no such document", "Did you mean getData?")
+	h.inspect("failures")
+	h.call("run_multi_actions_ui", several(harness.Action("helpdesk", "listTickets"),
+		harness.Action("helpdesk", "getCustomer", `"customer_id":1`), harness.Action("helpdesk", "getStats")), "Charged twice", "Example Freight")
+	h.inspect("results")
 	w.Click("td button[aria-expanded]")
 	w.WaitText("Nobody at the depot")
-	h.inspect("results")
+	w.Accessible()
 }
 
 const shipping = `{"spec":{"root":"page","state":{"note":"","orders":[{"id":7}]},"elements":{

@@ -53,7 +53,7 @@ function layout(kind: Kind, plot: Plot, width: number, lanes: number, tickLabels
   const lying = kind === "Bar";
   const left = 10 + (lying ? Math.min(width * 0.35, longest(plot.labels)) : longest(tickLabels));
   const [top, right] = [8, Math.max(left + 1, width - (lying ? longest(tickLabels) / 2 + 2 : 2))];
-  const bottom = top + (lying ? count * (16 + 14 * lanes) : 190);
+  const bottom = top + (lying ? count * Math.max(16 + 14 * lanes, Math.min(48, 190 / count)) : 190);
   const band = (lying ? bottom - top : right - left) / count;
   return {
     ...{ lying, left, top, right, bottom, band },
@@ -162,7 +162,7 @@ function Axes({ plot, at, tickLabels }: { plot: Plot; at: Layout; tickLabels: st
 }
 
 function Bar({ span, at, lane, lanes }: { span: Span; at: Layout; lane: number; lanes: number }) {
-  const thickness = Math.min(40, (at.band * 0.68) / lanes);
+  const thickness = Math.min(at.lying ? 24 : 40, (at.band * 0.68) / lanes);
   const start = at.along(span.point) + (lane - lanes / 2) * thickness;
   const [from, to] = [at.across(span.from), at.across(span.to)];
   const [base, length, breadth] = [Math.min(from, to), Math.abs(to - from), thickness * (lanes > 1 ? 0.9 : 1)];

@@ -9,7 +9,7 @@ export interface Problem {
   message: string;
   hint?: string;
   link?: string;
-  run_id?: string;
+  suggestions?: string[];
   code?: string;
 }
 

@@ -7,6 +7,7 @@ export function Notice({ problem }: { problem: Problem }) {
   return (
     <div role="alert" className="notice" data-tone={waits ? "warning" : "danger"}>
       <p className="font-medium">{problem.message}</p>
+      {problem.suggestions && <p>Did you mean {problem.suggestions.join(", ")}?</p>}
       {problem.hint && <p>{problem.hint}</p>}
       {problem.link && <Anchor href={problem.link}>{problem.link}</Anchor>}
     </div>

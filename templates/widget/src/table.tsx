@@ -6,7 +6,9 @@ import { brief, compare, display, type Formatting, isBlank, isRow, label, pick, 
 import { Fields } from "./value";
 
 const defaultPageSize = 10;
-const mostColumns = 7;
+const fewestColumns = 3;
+/** Widths are in characters. */
+const lineLength = 112;
 const longestCell = 48;
 /** How many rows decide the columns. */
 const sampled = 100;
@@ -14,18 +16,27 @@ const sampled = 100;
 type Column = { key: string; label?: string | null } & Formatting;
 type Order = { key: string; sign: 1 | -1 };
 
-/** Chooses the keys that tell rows apart best, in the rows' own order. */
-function chooseColumns(sample: Row[], keys: string[]): Column[] {
-  const worth = (key: string) => {
+/** Chooses the keys that tell rows apart best and fit on a line, in the rows' own order. */
+function chooseColumns(sample: Row[]): Column[] {
+  const keys = [...new Set(sample.flatMap(Object.keys))];
+  const candidates = keys.map((key) => {
     const values = sample.map((row) => row[key]).filter((value) => !isBlank(value));
-    if (values.length === 0) return 0;
-    if (/^(id|number|name|title|subject|status|state)$/i.test(key)) return 4;
-    if (values.some(webAddress) || /(_id|Id)$/.test(key)) return 1;
-    return values.some((value) => typeof value === "object" || plain(value).length > 2 * longestCell) ? 2 : 3;
-  };
-  const worths = new Map(keys.map((key) => [key, worth(key)]));
-  const best = keys.toSorted((a, b) => (worths.get(b) ?? 0) - (worths.get(a) ?? 0)).slice(0, mostColumns);
-  return keys.filter((key) => best.includes(key)).map((key) => ({ key }));
+    const longest = Math.max(key.length, ...values.map((value) => display(value).length));
+    let worth = 3;
+    if (values.length === 0) worth = 0;
+    else if (/^(id|number|name|title|subject|status|state)$/i.test(key)) worth = 4;
+    else if (values.some(webAddress) || /(_id|Id)$/.test(key)) worth = 1;
+    else if (longest > longestCell || values.some((value) => typeof value === "object")) worth = 2;
+    return { key, worth, width: Math.min(longest, longestCell) + 4 };
+  });
+  const chosen = new Set<string>();
+  let room = lineLength;
+  for (const { key, width } of candidates.sort((a, b) => b.worth - a.worth)) {
+    if (chosen.size >= fewestColumns && width > room) continue;
+    chosen.add(key);
+    room -= width;
+  }
+  return keys.filter((key) => chosen.has(key)).map((key) => ({ key }));
 }
 
 /** The text of all the values in a row, however deep. */
@@ -50,11 +61,11 @@ export function DataTable({ title, rows, columns: given, pageSize }: Partial<Pro
   const [wantedPage, setPage] = useState(0);
   const [opened, setOpened] = useState<number>();
 
-  const sample = rows.slice(0, sampled);
-  const keys = [...new Set(sample.flatMap(Object.keys))];
+  const sample = useMemo(() => rows.slice(0, sampled), [rows]);
+  const chosen = useMemo(() => chooseColumns(sample), [sample]);
   const columns: Column[] = given?.length
     ? given.map((column) => (isRow(column) ? { ...column, key: plain(column.key) } : { key: plain(column) }))
-    : chooseColumns(sample, keys);
+    : chosen;
   const matching = useMemo(() => arrange(rows, filter, order), [rows, filter, order]);
   const size = Math.max(1, Math.floor(pageSize ?? defaultPageSize));
   const page = Math.max(0, Math.min(wantedPage, Math.ceil(matching.length / size) - 1));

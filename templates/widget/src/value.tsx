@@ -1,7 +1,7 @@
 // The default view of any JSON.
 import { type ReactNode, useState } from "react";
 import { Cell } from "./cell";
-import { isBlank, isRow, label, type Row } from "./data";
+import { display, isBlank, isRow, label, type Row } from "./data";
 import { DataTable } from "./table";
 
 /** An object with more members than this is a collection, and is shown as one. */
@@ -11,6 +11,8 @@ const longestInlineList = 20;
 const isPlain = (value: unknown) => typeof value !== "object" || isBlank(value);
 const fitsALine = (value: unknown) =>
   isPlain(value) || (Array.isArray(value) && value.length <= longestInlineList && value.every(isPlain));
+
+const span = (characters: number) => (characters > 30 ? "col-span-full" : characters > 12 ? "col-span-2" : undefined);
 
 function asRow(item: unknown): Row {
   if (Array.isArray(item)) return Object.fromEntries(item.map((cell, i) => [i + 1, cell]));
@@ -41,7 +43,7 @@ export function Value({ value, title }: { value: unknown; title?: string }) {
       <div className="flex flex-col gap-3">
         <Value value={list[1]} title={label(list[0])} />
         <div className="aside">
-          <Fields row={Object.fromEntries(entries.filter(([key]) => key !== list[0]))} />
+          <Fields row={Object.fromEntries(entries.filter(([key, field]) => key !== list[0] && !isBlank(field)))} />
         </div>
       </div>
     );
@@ -65,7 +67,7 @@ export function Fields({ row, open = false }: { row: Row; open?: boolean }) {
           {entries
             .filter(([, value]) => fitsALine(value))
             .map(([key, value]) => (
-              <div key={key} className={String(value).length > 60 ? "col-span-full" : undefined}>
+              <div key={key} className={span(Math.max(label(key).length - 3, display(value).length))}>
                 <dt>{label(key)}</dt>
                 <dd>
                   <Cell name={key} value={value} />
