@@ -3,8 +3,9 @@ PREFIX ?= /usr/local
 TAGS ?=
 TOOL = go tool -modfile=.ci/tools/go.mod
 SAMPLE = examples/workspace
+WIDGET = templates/widget
 
-.PHONY: build run test lint install bench corpus clean
+.PHONY: build run test lint widget install bench corpus clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -15,12 +16,17 @@ run: build
 	@echo "Search by meaning: bin/patchbay model pull --dir $(SAMPLE)"
 	@bin/helpdesk & api=$$!; trap 'kill $$api 2>/dev/null' EXIT; trap 'exit 0' INT TERM; bin/patchbay serve --dir $(SAMPLE)
 
-test:
+test: $(if $(TAGS),test/node/node_modules $(WIDGET)/node_modules)
 	go test -race -count=1 -timeout 40m -tags '$(TAGS)' ./...
 
-lint:
+lint: $(WIDGET)/node_modules
 	go vet -tags integration,corpus,bench ./...
 	$(TOOL) golangci-lint run --build-tags integration,corpus,bench
+	cd $(WIDGET) && npm run --silent lint && npm run --silent check && npm run --silent build
+	@git diff --quiet -- $(WIDGET)/dist || { echo 'The built widget was out of date; commit $(WIDGET)/dist.'; exit 1; }
+
+widget: $(WIDGET)/node_modules
+	cd $(WIDGET) && npm run --silent build
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
@@ -32,10 +38,10 @@ bench: test/node/node_modules
 
 corpus:
 	@test -d '$(DATA)' || { echo 'usage: make corpus DATA=folder (see docs/testing.md)'; exit 2; }
-	go test -count=1 -timeout 30m -tags corpus -v -run 'Corpus|Compliance' ./test/corpus ./gateway/internal/shape -args -data '$(abspath $(DATA))'
+	go test -count=1 -timeout 30m -tags corpus -v -run 'Corpus|Compliance' ./test/corpus ./sdk/openapi/internal/spec ./gateway/internal/shape -args -data '$(abspath $(DATA))'
 
-test/node/node_modules: test/node/package-lock.json
-	cd test/node && npm ci --no-audit --no-fund && touch node_modules
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund && touch node_modules
 
 clean:
-	rm -rf bin test/node/node_modules
+	rm -rf bin test/node/node_modules $(WIDGET)/node_modules

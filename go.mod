@@ -144,3 +144,5 @@ require (
 	modernc.org/memory v1.13.0 // indirect
 	modernc.org/sqlite v1.64.0 // indirect
 )
+
+ignore node_modules
