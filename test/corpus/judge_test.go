@@ -94,6 +94,9 @@ func (o *operation) judge(ctx context.Context, r received) (v verdict) {
 	}
 	if err := openapi3filter.ValidateRequest(ctx, input); err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\nSchema:")
+		if strings.Contains(reason, "schema has non primitive type") { // It has no decoder for a list of objects.
+			return verdict{unjudged, reason}
+		}
 		return verdict{rejected, reason}
 	}
 	return verdict{}

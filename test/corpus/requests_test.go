@@ -151,8 +151,7 @@ func callAll(t *testing.T, path string) map[*operation]verdict {
 		report := w.Try("check", "--json").Get("apps.0")
 		for _, o := range operations {
 			if _, done := verdicts[o]; !done {
-				why := report.Get(fmt.Sprintf(`skipped.#(operation%%%q).message`, "*"+cmp.Or(o.own.get("operationId").text(), o.String())+"*")).Str
-				verdicts[o] = verdict{unserved, cmp.Or(why, report.Get("error").Str, "no action sends it")}
+				verdicts[o] = verdict{unserved, cmp.Or(report.Get("error").Str, "no action sends it; the spec's skipped operations: "+report.Get("skipped.#.[operation,message]").Raw)}
 			}
 		}
 	}
