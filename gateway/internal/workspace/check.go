@@ -28,6 +28,11 @@ func (s *Settings) check(file *yamlfile.File) {
 		at.Key("public_url").URL(s.PublicURL, "http", "https")
 		s.PublicURL = strings.TrimRight(s.PublicURL, "/")
 	}
+	for _, host := range s.AllowedHosts {
+		if strings.ContainsAny(host, "/*, ") {
+			at.Key("allowed_hosts").Faultf("expected a list of whole names, such as [mcp.example.com], with no scheme or wildcard")
+		}
+	}
 	for _, origin := range s.AllowedOrigins {
 		at.Key("allowed_origins").URL(origin, "http", "https")
 	}

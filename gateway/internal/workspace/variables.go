@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -28,6 +29,8 @@ func (v variables) get(name string) string { return cmp.Or(os.Getenv(name), v[na
 var assignment = regexp.MustCompile(
 	`^(?:export\s+)?([A-Za-z_][\w.]*)\s*=\s*(?:"([^"]*)"|'([^']*)'|(|[^"'\s#].*?))(?:\s+#.*)?$`)
 
+var lineBreak = regexp.MustCompile(`\r\n?|\n`)
+
 func readVariables(dir string) (variables, error) {
 	text, err := ReadText(filepath.Join(dir, EnvFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -39,7 +42,7 @@ func readVariables(dir string) (variables, error) {
 
 	values := variables{}
 	var faults yamlfile.Faults
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range lineBreak.Split(text, -1) {
 		line = strings.TrimSpace(line)
 		if m := assignment.FindStringSubmatch(line); m != nil {
 			values[m[1]] = m[2] + m[3] + m[4]
@@ -77,20 +80,20 @@ func VariableName(app, purpose string) string {
 // reference matches ${NAME} and ${NAME:-default}; "$${" is a literal "${".
 var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][\w.]*)(:-[^}]*)?\}`)
 
-type unsetVariable struct {
-	name string
-	path []string
-	line int
+// An unusableValue lacks a variable, or has bytes that were not UTF-8.
+type unusableValue struct {
+	path   []string
+	line   int
+	advice string
 }
 
-func (u unsetVariable) advice() string {
-	return fmt.Sprintf("%s is not set; add %s=... to %s or to the environment", u.name, u.name, EnvFile)
-}
-
-// expander replaces references, and notes those that have no value.
-func (v variables) expander(unset *[]unsetVariable) yamlfile.Expander {
+// expander replaces references, and notes the values that cannot be used.
+func (v variables) expander(unusable *[]unusableValue) yamlfile.Expander {
 	return func(path []string, line int, text string) (string, bool) {
-		before := len(*unset)
+		usable := true
+		note := func(format string, args ...any) {
+			usable, *unusable = false, append(*unusable, unusableValue{path, line, fmt.Sprintf(format, args...)})
+		}
 		text = reference.ReplaceAllStringFunc(text, func(match string) string {
 			m := reference.FindStringSubmatch(match)
 			name, fallback := m[1], m[2]
@@ -100,10 +103,13 @@ func (v variables) expander(unset *[]unsetVariable) yamlfile.Expander {
 			case value != "":
 				return value
 			case fallback == "":
-				*unset = append(*unset, unsetVariable{name, path, line})
+				note("%s is not set; add %s=... to %s or to the environment", name, name, EnvFile)
 			}
 			return strings.TrimPrefix(fallback, ":-")
 		})
-		return text, len(*unset) == before
+		if strings.ContainsRune(text, utf8.RuneError) {
+			note("the value is not UTF-8; save %s and %s in that encoding", SettingsFile, EnvFile)
+		}
+		return text, usable
 	}
 }

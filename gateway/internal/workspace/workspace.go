@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ type Workspace struct {
 	Settings
 
 	variables variables
+	// blank says that the settings file is missing or empty.
+	blank bool
 }
 
 // Load reads the workspace in dir. Faults in its files come back together, as
@@ -53,12 +56,13 @@ func Load(dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.blank = len(bytes.TrimSpace(data)) == 0
 
-	var unset []unsetVariable
-	file := yamlfile.Decode(SettingsFile, data, &w.Settings, w.variables.expander(&unset))
-	for _, u := range unset {
+	var unusable []unusableValue
+	file := yamlfile.Decode(SettingsFile, data, &w.Settings, w.variables.expander(&unusable))
+	for _, u := range unusable {
 		if !w.disable(u) {
-			file.Faultf(u.path, "%s", u.advice())
+			file.Faultf(u.path, "%s", u.advice)
 		}
 	}
 	w.check(file)
@@ -76,10 +80,20 @@ func Load(dir string) (*Workspace, error) {
 	return w, nil
 }
 
-// disable takes out the app or the provider whose entry has an unset variable,
+// Reload reads the workspace again. Settings that have vanished are a fault: a
+// slow save or a checkout looks like that, and must lift no restriction.
+func (w *Workspace) Reload() (*Workspace, error) {
+	next, err := Load(w.Dir)
+	if err == nil && next.blank && !w.blank {
+		return nil, yamlfile.Faults{{File: SettingsFile, Message: "the file is missing or empty; to drop all settings, leave a comment in it"}}
+	}
+	return next, err
+}
+
+// disable takes out the app or the provider whose entry has an unusable value,
 // and reports whether it was in one.
-func (s *Settings) disable(u unsetVariable) bool {
-	fault := &sdk.Finding{File: SettingsFile, Line: u.line, Message: u.advice()}
+func (s *Settings) disable(u unusableValue) bool {
+	fault := &sdk.Finding{File: SettingsFile, Line: u.line, Message: u.advice}
 	if len(u.path) < 2 {
 		return false
 	}
@@ -142,8 +156,14 @@ func readSettings(dir string) ([]byte, error) {
 	}
 	// Starting without the settings that the operator wrote would drop their
 	// restrictions in silence.
-	if _, err := os.Stat(filepath.Join(dir, "patchbay.yml")); err == nil {
-		return nil, yamlfile.Faults{{File: "patchbay.yml", Message: "rename this file to " + SettingsFile}}
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		switch name := file.Name(); {
+		case name == SettingsFile:
+			return nil, yamlfile.Faults{{File: name, Message: "this is a link to a file that is not there"}}
+		case slices.Contains([]string{SettingsFile, "patchbay.yml"}, strings.TrimSuffix(strings.ToLower(name), ".txt")):
+			return nil, yamlfile.Faults{{File: name, Message: "rename this file to " + SettingsFile}}
+		}
 	}
 	return nil, nil
 }

@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,6 +75,10 @@ func TestFilesThatCannotBeTrustedAreRefused(t *testing.T) {
 		`app names ignore letter case, so this is "CRM" again`:                             {"patchbay.yaml": "apps: {crm: {}, CRM: {}}"},
 		"patchbay.yaml:3: a second document starts here":                                   {"patchbay.yaml": "limits: {}\n---\napps: {}\n"},
 		"patchbay.yml: rename this file":                                                   {"patchbay.yml": "apps: {}"},
+		"Patchbay.yaml.txt: rename this file":                                              {"Patchbay.yaml.txt": "apps: {}"},
+		"allowed_hosts: expected a list of whole names":                                    {"patchbay.yaml": "allowed_hosts: https://mcp.example.com"},
+		"patchbay.yaml:1: public_url: the value is not UTF-8":                              {"patchbay.yaml": "public_url: ${A}", ".env": "A=the-secret-itself\xe4"},
+		"calls_per_minute: expected a whole number":                                        {"patchbay.yaml": `limits: {calls_per_minute: ""}`},
 		".env:2: expected NAME=value":                                                      {".env": "A=1\nthe-secret-itself\n"},
 	} {
 		_, err := workspace.Load(write(t, files))
@@ -120,6 +125,34 @@ func TestVariablesStayText(t *testing.T) {
 	}
 }
 
+func TestAQuotedVariableMayBeANumber(t *testing.T) {
+	w := load(t, map[string]string{
+		".env": "SIZE=2048\nON=true\n", "patchbay.yaml": `{limits: {result_bytes: "${SIZE}"}, audit: {payloads: "${ON}"}}`,
+	})
+	if w.Limits.ResultBytes != 2048 || !w.Audit.Payloads {
+		t.Errorf("got %+v and %+v", w.Limits, w.Audit)
+	}
+}
+
+func TestSettingsThatVanishAreAFault(t *testing.T) {
+	for name, vanish := range map[string]func(path string) error{
+		"removed":  os.Remove,
+		"emptied":  func(path string) error { return os.Truncate(path, 0) },
+		"dangling": func(path string) error { return errors.Join(os.Remove(path), os.Symlink("elsewhere.yaml", path)) },
+	} {
+		w := load(t, map[string]string{"patchbay.yaml": "ui: false"})
+		if err := vanish(filepath.Join(w.Dir, "patchbay.yaml")); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := w.Reload(); err == nil {
+			t.Errorf("%s: the settings were dropped", name)
+		}
+		if _, err := workspace.Load(w.Dir); (err != nil) != (name == "dangling") {
+			t.Errorf("%s: a fresh start gave %v", name, err)
+		}
+	}
+}
+
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const settings = "apps:\n  one: &shared\n    base_url: https://example.com\n    auth: {type: bearer, token: \"${TOKEN}\"}\n  two:\n    <<: *shared\n"
 	utf16 := func(text string) string {
@@ -129,8 +162,9 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for name, save := range map[string]func(string) string{
 		"plain": func(s string) string { return s }, "UTF-16": utf16, "BOM": func(s string) string { return "\ufeff" + s },
 		"CRLF": func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":   func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 	} {
-		w := load(t, map[string]string{"patchbay.yaml": save(settings), ".env": save("TOKEN=sécret\n"), "specs/one.json": "", "specs/two.json": ""})
+		w := load(t, map[string]string{"patchbay.yaml": save(settings), ".env": save("TOKEN=sécret\nOTHER=1\n"), "specs/one.json": "", "specs/two.json": ""})
 		if app := w.Apps["two"]; app.Fault != nil || app.BaseURL != "https://example.com" || app.Auth[0].Token != "sécret" {
 			t.Errorf("%s: %+v", name, app)
 		}

@@ -159,8 +159,10 @@ func (f *File) decodeResolved(path []string, node *yaml.Node, into reflect.Value
 		}
 		into.SetString(node.Value)
 	default:
-		if node.Kind != yaml.ScalarNode || node.Decode(into.Addr().Interface()) != nil ||
-			into.CanInt() && node.ShortTag() == "!!float" {
+		// Quotes do not make text of a number: inside braces, a variable needs them.
+		bare := &yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}
+		if node.Kind != yaml.ScalarNode || bare.ShortTag() == "!!null" || bare.Decode(into.Addr().Interface()) != nil ||
+			into.CanInt() && bare.ShortTag() == "!!float" {
 			f.Faultf(path, "expected %s", wanted(into.Type()))
 		}
 	}
