@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -72,6 +73,8 @@ type Gateway struct {
 	// services gathers what the tools call, as each part is opened.
 	services mcpserver.Services
 	mcp      *mcpserver.Server
+	// frontHandler serves this process's own front.
+	frontHandler func() http.Handler
 	// modelLoaded is closed once the embedding model present at the start, if any, is in use.
 	modelLoaded chan struct{}
 
@@ -91,6 +94,7 @@ func New(config Config) (*Gateway, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &Gateway{config: config, stop: stop, catalog: catalog.New(), modelLoaded: make(chan struct{})}
 	g.workspace.Store(w)
+	g.frontHandler = sync.OnceValue(func() http.Handler { return g.Handler(*config.Front) })
 
 	// Each part may use those before it, and its context ends when the gateway closes.
 	for _, open := range []func(context.Context) error{
@@ -163,7 +167,7 @@ func (g *Gateway) openMCP(context.Context) error {
 // reload applies changed settings, or keeps the last good ones.
 func (g *Gateway) reload() {
 	old := g.workspace.Load()
-	w, err := workspace.Load(old.Dir)
+	w, err := old.Reload()
 	g.settingsFault.Store(&err)
 	if err != nil {
 		g.config.Log.Warn("the settings have faults; the last good ones stay in force", "error", err)

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,7 +21,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// takeoverInterval is how often a server that relays looks whether it can own.
+// takeoverInterval is how often a server looks whether it can own.
 const takeoverInterval = 250 * time.Millisecond
 
 // A Node is one of the processes that share a workspace. It runs the [Gateway]
@@ -44,7 +43,7 @@ func Join(config Config) (*Node, error) {
 		return nil, err
 	}
 	config.Dir = dir
-	return &Node{relay.Join(state, func() (*Gateway, error) { return New(config) }), config.Log, config.Front}, nil
+	return &Node{relay.Join(state, func() (*Gateway, error) { return New(config) }, config.Log), config.Log, config.Front}, nil
 }
 
 // ServeStdio serves one MCP client until its input or ctx ends.
@@ -95,20 +94,17 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	for ctx.Err() == nil {
-		var takeover <-chan time.Time
-		if _, owner := n.Local(); !owner {
-			takeover = time.After(takeoverInterval)
-		}
 		select {
 		case err := <-failed:
 			return err
-		case <-takeover:
+		case <-time.After(takeoverInterval):
 			_ = n.TryOwn() // a failure reaches clients as the answer to their requests
 		case <-ctx.Done():
 		}
 	}
-	if g, owner := n.Local(); owner {
-		g.EndStreams()
+	// A process that relays must still reach the owner with the calls that it has taken.
+	if _, owner := n.Local(); owner {
+		n.Withdraw()
 	}
 	drain, cancel := context.WithTimeout(context.Background(), relay.DrainTimeout)
 	defer cancel()
@@ -126,15 +122,18 @@ func (n *Node) handler(serving context.Context, front Front) http.HandlerFunc {
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host = "http", "owner", r.In.Host
 			r.Out.Header.Set(frontHeader, string(encodedFront))
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			n.log.Warn("cannot reach the process that owns the workspace", "error", err)
-			refuse(w, http.StatusBadGateway, sdk.Errorf(sdk.CodeOutcomeUnknown, "the gateway did not answer; its log says why"))
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			if r.Context().Err() == nil {
+				n.log.Warn("cannot reach the process that owns the workspace", "error", err)
+			}
+			// The cause is kept from a caller whom nobody has authenticated.
+			code := sdk.AsError(err, sdk.CodeOutcomeUnknown).Code
+			refuse(w, http.StatusBadGateway, sdk.Errorf(code, "the gateway did not answer; its log says why"))
 		},
 	}
-	local := sync.OnceValue(func() http.Handler { g, _ := n.Local(); return g.Handler(front) })
 	return func(w http.ResponseWriter, r *http.Request) {
-		if _, owner := n.Local(); owner {
-			local().ServeHTTP(w, r)
+		if g, owner := n.Local(); owner {
+			g.frontHandler().ServeHTTP(w, r)
 			return
 		}
 		if isEndless(r) { // it must not hold up a shutdown

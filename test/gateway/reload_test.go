@@ -71,6 +71,10 @@ func TestSettingsChangeWhileServing(t *testing.T) {
 	server.Await(`last good ones stay.*patchbay.yaml:5: apps.shop.timout`)
 	harness.Contains(t, s.Run("apps").Stderr, `did you mean "timeout"`)
 	client.Call("shop_listItems", "{}")
+
+	s.Write("patchbay.yaml", "") // as in the middle of a slow save
+	server.Await(`last good ones stay.*missing or empty`)
+	client.Call("shop_listItems", "{}")
 }
 
 func TestABrokenAppLeavesTheOthersServed(t *testing.T) {

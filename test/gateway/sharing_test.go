@@ -85,3 +85,55 @@ func TestStdioAnswersAllThatWasPipedIn(t *testing.T) {
 	harness.Must(t, err)
 	harness.Contains(t, string(output), `"code":-32700`, `"id":"last"`, "GET /items/6")
 }
+
+func TestAServerThatEndsTakesNoMoreFromOthers(t *testing.T) {
+	arrived, release := make(chan bool, 1), make(chan bool)
+	s := newShop(t, "", func(http.ResponseWriter, *http.Request) { arrived <- true; <-release })
+	server := s.Serve()
+	overHTTP, other := server.Connect(), s.Stdio()
+	result := make(chan harness.Result)
+	go func() { result <- overHTTP.Try("run_action", harness.Action("shop", "deleteItem", `"id":1`)) }()
+	<-arrived
+	server.Signal(syscall.SIGTERM)
+	harness.Eventually(t, "the socket is gone while the call is in flight", func() bool {
+		_, err := os.Stat(s.Path(".patchbay/owner.sock"))
+		return err != nil
+	})
+	close(release)
+	harness.Equal(t, (<-result).IsError, false)
+	other.Call("get_instructions", "{}")
+}
+
+func TestACommandWhoseOwnerIsKilledSaysSo(t *testing.T) {
+	arrived := make(chan bool, 1)
+	s := newShop(t, "", func(_ http.ResponseWriter, r *http.Request) { arrived <- true; <-r.Context().Done() })
+	server := s.Serve()
+	command := harness.Start(t, s.Command("call", "--json", "shop", "deleteItem", "id=1"))
+	<-arrived
+	server.Kill()
+	harness.Equal(t, command.Wait(), 1)
+	harness.Contains(t, command.Log.String(), `"outcome_unknown"`)
+}
+
+func TestARelayWithNoOwnerSaysThatNothingWasSent(t *testing.T) {
+	s := newShop(t, "", nil)
+	owner, server := s.Stdio(), s.Serve()
+	s.configure("    timout: 5s\n")
+	owner.Kill()
+	harness.Contains(t, server.Do(http.MethodPost, "/mcp", "{}").Body, `"unavailable"`)
+}
+
+func TestStateThatIsRemovedWhileServingIsMadeAgain(t *testing.T) {
+	s := newShop(t, "", nil)
+	server := s.Serve()
+	overHTTP, other := server.Connect(), s.Stdio()
+	harness.Must(t, os.Rename(s.Path(".patchbay"), s.Path("removed")))
+	server.Await("the state folder was removed")
+
+	for _, client := range []*harness.Client{overHTTP, other.Client} {
+		client.Call("run_action", harness.Action("shop", "deleteItem", `"id":1`))
+	}
+	harness.Equal(t, s.Run("audit", "--count").Stdout, "2\n")
+	s.Write("specs/wide.yaml", wideSpec(1))
+	harness.Eventually(t, "a new spec is served", finds(overHTTP, "getWidget0"))
+}

@@ -5,6 +5,7 @@ package control
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -45,6 +46,10 @@ func (op Op[In, Out]) Call(ctx context.Context, owner http.RoundTripper, in In) 
 		return out, err
 	}
 	response, err := owner.RoundTrip(request)
+	if _, unsent := errors.AsType[*sdk.Error](err); err != nil && !unsent {
+		return out, sdk.Errorf(sdk.CodeOutcomeUnknown, "the gateway did not answer: %v", err).
+			WithHint("if the command changes something, check whether it did before you repeat it")
+	}
 	if err != nil {
 		return out, err
 	}

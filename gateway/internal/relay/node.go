@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -18,6 +20,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 const (
@@ -29,6 +33,8 @@ const (
 	greeting = '1'
 
 	pollInterval = 10 * time.Millisecond
+	// checkInterval is how often an owner looks whether its socket is still there.
+	checkInterval = 400 * time.Millisecond
 	// DrainTimeout is how long an ending process waits for calls in flight.
 	DrainTimeout = 30 * time.Second
 	dialTimeout  = DrainTimeout + 15*time.Second
@@ -48,6 +54,7 @@ type Service interface {
 type Node[S Service] struct {
 	state string
 	open  func() (S, error)
+	log   *slog.Logger
 
 	mu     sync.Mutex
 	lock   *flock.Flock
@@ -59,12 +66,15 @@ type owner[S Service] struct {
 	service  S
 	listener *listener
 	server   *http.Server
+	// displaced reports whether the socket's path no longer leads to this owner.
+	displaced func() bool
+	withdraw  func()
 }
 
 // Join returns a node of the workspace whose state folder is given. Open starts
 // the service, if and when this process becomes the owner.
-func Join[S Service](state string, open func() (S, error)) *Node[S] {
-	return &Node[S]{state: state, open: open, lock: flock.New(filepath.Join(state, lockFile))}
+func Join[S Service](state string, open func() (S, error), log *slog.Logger) *Node[S] {
+	return &Node[S]{state: state, open: open, log: log, lock: flock.New(filepath.Join(state, lockFile))}
 }
 
 // Local returns the service if this process is the owner.
@@ -85,6 +95,9 @@ func (n *Node[S]) TryOwn() error {
 	if n.owned.Load() != nil {
 		return nil
 	}
+	if err := os.Mkdir(n.state, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("the workspace is gone or cannot be written: %w", err)
+	}
 	locked, err := n.lock.TryLock()
 	if err != nil || !locked {
 		return err
@@ -93,17 +106,63 @@ func (n *Node[S]) TryOwn() error {
 	if err != nil {
 		return errors.Join(err, n.lock.Unlock())
 	}
-	path := filepath.Join(n.state, socketFile)
-	_ = os.Remove(path) // left by an owner that was killed
-	socket, err := viaShortPath(path, func(path string) (net.Listener, error) { return net.Listen("unix", path) })
+	o, err := serve(service, filepath.Join(n.state, socketFile))
 	if err != nil {
-		return errors.Join(fmt.Errorf("listen on %s: %w", path, err), service.Close(), n.lock.Unlock())
+		return errors.Join(err, service.Close(), n.lock.Unlock())
 	}
-	o := &owner[S]{service, &listener{Listener: socket}, &http.Server{Handler: service.Peers(), ReadHeaderTimeout: DrainTimeout}}
+	n.owned.Store(o)
+	go n.releaseIfDisplaced(o)
+	return nil
+}
+
+// serve offers a service on a socket at path.
+func serve[S Service](service S, path string) (*owner[S], error) {
+	_ = os.Remove(path) // left by an owner that was killed
+	socket, err := viaShortPath(path, func(path string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Name: path})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", path, err)
+	}
+	socket.SetUnlinkOnClose(false) // the path may be another owner's by then
+	made, _ := os.Stat(path)
+
+	o := &owner[S]{
+		service: service, listener: &listener{Listener: socket},
+		server: &http.Server{Handler: service.Peers(), ReadHeaderTimeout: DrainTimeout},
+	}
+	o.displaced = func() bool {
+		now, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(made, now)
+	}
+	o.withdraw = sync.OnceFunc(func() {
+		if !o.displaced() {
+			_ = os.Remove(path)
+		}
+		_ = o.listener.Close()
+		service.EndStreams()
+	})
 	o.server.SetKeepAlivesEnabled(false) // the greeting vouches for one request
 	o.listener.open.Go(func() { _ = o.server.Serve(o.listener) })
-	n.owned.Store(o)
-	return nil
+	return o, nil
+}
+
+// releaseIfDisplaced gives the workspace up if its state folder is removed or
+// replaced. The owner would otherwise write to files that nobody can read, beside
+// a second owner.
+func (n *Node[S]) releaseIfDisplaced(o *owner[S]) {
+	for n.owned.Load() == o && !o.displaced() {
+		time.Sleep(checkInterval)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.closed {
+		return
+	}
+	n.log.Error("the state folder was removed or replaced; starting again from what is there now", "folder", n.state)
+	if err := n.release(); err != nil {
+		n.log.Debug("the old state did not close cleanly", "error", err)
+	}
 }
 
 // Dial connects to the owner, which this process becomes if there is none. The
@@ -157,17 +216,29 @@ func (n *Node[S]) dialOnce(ctx context.Context) (*net.UnixConn, error) {
 	return conn, nil
 }
 
-// Transport sends HTTP requests to the owner.
+// Transport sends HTTP requests to the owner. A request that was never sent fails
+// with an [*sdk.Error].
 func (n *Node[S]) Transport() *http.Transport {
 	return &http.Transport{
 		DisableKeepAlives: true, DisableCompression: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := n.Dial(ctx)
 			if err != nil {
-				return nil, err
+				return nil, sdk.AsError(err, sdk.CodeUnavailable)
 			}
 			return conn, nil
 		},
+	}
+}
+
+// Withdraw begins to leave the workspace: an owner takes no more from the other
+// processes, which wait for the next one.
+func (n *Node[S]) Withdraw() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.closed = true
+	if o := n.owned.Load(); o != nil {
+		o.withdraw()
 	}
 }
 
@@ -176,13 +247,15 @@ func (n *Node[S]) Close() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.closed = true
+	return n.release()
+}
+
+func (n *Node[S]) release() error {
 	o := n.owned.Swap(nil)
 	if o == nil {
 		return nil
 	}
-	_ = os.Remove(filepath.Join(n.state, socketFile))
-	_ = o.listener.Close()
-	o.service.EndStreams()
+	o.withdraw()
 	drained := make(chan struct{})
 	go func() { o.listener.open.Wait(); close(drained) }()
 	select {
