@@ -92,6 +92,12 @@ func TestLongListsStayWithinTheResultLimit(t *testing.T) {
 		offset = page.Get("#.next_offset|0").Raw
 	}
 	harness.Equal(t, len(seen), operations)
+	oneByOne := func(n int) string {
+		return `{"requests":[` + strings.Join(slices.Repeat([]string{`{"app_name":"wide","operationIds":["getWidget1"]}`}, n), ",") + `]}`
+	}
+	harness.Equal(t, within(client.Call("list_actions", oneByOne(10))).Get("wide.#.parameters|#").Int(), 10)
+	client.Fail("too_large", "list_actions", oneByOne(101))
+	within(client.Fail("not_found", "list_actions", `{"requests":[{"app_name":"wide","operationIds":[`+strings.Repeat(`"x",`, 500)+`"x"]}]}`))
 	harness.Equal(t, within(client.Call("search_actions", `{"query":"widget","max_results":15}`)).Get("#").Int(), 15)
 
 	apps := within(client.Call("list_available_apps", `{"max_action_summary":1000}`))
@@ -174,4 +180,12 @@ func TestOperatorsReshapeActions(t *testing.T) {
 	harness.Lacks(t, client.Call("list_actions", `{"requests":[{"app_name":"shop","operationIds":["items_create"]}]}`).Text, "price")
 
 	harness.Equal(t, client.Call("shop_stock", `{"id":3}`).Get("response_content").Str, "GET /items/3 ")
+}
+
+func TestRequestsForLargeActionsShareTheResultLimit(t *testing.T) {
+	s := newShop(t, "    actions: {getItem: {description: "+strings.Repeat("word ", 400)+"}}\nlimits: {result_bytes: 6000}\n", nil)
+	const request = `{"app_name":"shop","operationIds":["getItem"]}`
+	list := s.Serve().Connect().Call("list_actions", `{"requests":[`+strings.Repeat(request+",", 4)+request+`]}`)
+	harness.Equal(t, list.Get("shop.#.parameters|#").Int(), 5)
+	harness.Equal(t, len(list.Text) <= 6000, true)
 }

@@ -10,8 +10,13 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// summaryEstimate is a little over what a typical summary takes as JSON.
-const summaryEstimate = 330
+const (
+	// summaryEstimate is a little over what a typical summary takes as JSON.
+	summaryEstimate = 330
+	maxRequests     = 100
+	// mostUnknown bounds the unknown ids that one error names.
+	mostUnknown = 20
+)
 
 // A ListRequest is one of the requests of list_actions.
 type ListRequest struct {
@@ -58,6 +63,10 @@ func (d *Directory) List(ctx context.Context, actor *access.Actor, requests []Li
 	if len(requests) == 0 {
 		return nil, sdk.Invalid(sdk.Problem{Field: "requests", Message: "name at least one app", Hint: appsSentence(actor, snapshot)})
 	}
+	if len(requests) > maxRequests {
+		return nil, sdk.Errorf(sdk.CodeTooLarge, "%d requests are over the limit of %d", len(requests), maxRequests).
+			WithHint("name all of an app's operationIds in one request")
+	}
 	var listings []Listing
 	room := d.Settings().Limits.ResultBytes
 	for i, request := range requests {
@@ -67,7 +76,7 @@ func (d *Directory) List(ctx context.Context, actor *access.Actor, requests []Li
 		}
 		n := slices.IndexFunc(listings, func(l Listing) bool { return l.App == app.Name })
 		contexts, size := d.contexts(actor, app.Name, request.Point && n < 0)
-		items, used, err := list(actor, app, request, room/(len(requests)-i)-size)
+		items, used, err := list(actor, app, request, room/(len(requests)-i)-size, len(requests) == 1)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +96,9 @@ func (d *Directory) List(ctx context.Context, actor *access.Actor, requests []Li
 	return listings, nil
 }
 
-func list(actor *access.Actor, app *catalog.App, request ListRequest, room int) (items []any, used int, err error) {
+// list answers one request. An action that is asked for alone comes in full
+// whatever the room, since there is no smaller way to ask for it.
+func list(actor *access.Actor, app *catalog.App, request ListRequest, room int, alone bool) (items []any, used int, err error) {
 	actions, err := choose(actor, app, request.IDs)
 	if err != nil {
 		return nil, 0, err
@@ -104,7 +115,8 @@ func list(actor *access.Actor, app *catalog.App, request ListRequest, room int) 
 	cut := Cut{Truncated: true, Total: len(actions)}
 	if request.Level != Summary {
 		for _, b := range []budget{generousBudget(), briefBudget()} {
-			if items, used, err = fill(rest, Full, b, room); err != nil || len(items) == len(rest) {
+			items, used, err = fill(rest, Full, b, room)
+			if err != nil || len(items) == len(rest) && (used <= room || alone && b == briefBudget()) {
 				return items, used, err
 			}
 		}
@@ -132,6 +144,9 @@ func choose(actor *access.Actor, app *catalog.App, ids []string) ([]*catalog.Act
 		action, err := actor.Visible(app, id)
 		if err != nil {
 			unknown = append(unknown, sdk.AsError(err, sdk.CodeNotFound).Faults()...)
+		}
+		if len(unknown) >= mostUnknown {
+			break
 		}
 		actions = append(actions, action)
 	}
