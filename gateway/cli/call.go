@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
@@ -45,7 +46,7 @@ func (p *program) callCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&request.Projection, "projection", "p", "", "a JMESPath `expression` over the response")
 	cmd.Flags().BoolVar(&request.Markdown, "markdown", false, "print the response as Markdown")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "save a response that is a file at this `path`")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "save the response at this `path`")
 	agentFlag(cmd, &request.Agent)
 	return cmd
 }
@@ -62,6 +63,13 @@ func (p *program) printReply(answer control.RunAnswer, output string) error {
 	}
 	if answer.Err != nil {
 		return errReported
+	}
+	if output != "" && len(answer.Media) == 0 {
+		content := gjson.GetBytes(answer.Reply, "response_content")
+		if content.Type == gjson.String {
+			content.Raw = content.Str
+		}
+		answer.Media = []sdk.Media{{Data: []byte(content.Raw)}}
 	}
 	for i, media := range answer.Media {
 		if output == "" {

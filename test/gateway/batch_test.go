@@ -35,6 +35,10 @@ func TestABatchKeepsOrderAndOutlivesFailures(t *testing.T) {
 	harness.Equal(t, batch.Get("batch_results.#.result.error.field").Raw, `["id","batch_context[3]"]`)
 
 	harness.Contains(t, client.Fail("too_large", "run_action_batch", batchOf(1001)).Text, "1000")
+	client.Fail("too_large", "run_action_batch", harness.With(batchOf(1000), `"reasoning":"`+strings.Repeat("x", 20_000)+`"`))
+
+	asText := client.Call("run_action_batch", `{"app_name":"shop","base_context":{"operationId":"getItem"},"batch_context":["{\"id\":7}"]}`)
+	harness.Equal(t, asText.Get("batch_results.0.result.response_content").Str, "GET /items/7 ")
 }
 
 func TestMultiRunsAcrossApps(t *testing.T) {

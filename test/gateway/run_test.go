@@ -226,3 +226,18 @@ func TestAnAppIsPaced(t *testing.T) {
 	harness.Contains(t, client.Fail("rate_limited", "run_action", harness.Action("shop", "listItems")).Text, "apps.shop.calls_per_minute")
 	harness.Equal(t, len(s.received()), 1)
 }
+
+func TestAToolsOwnArguments(t *testing.T) {
+	client := newShop(t, "", nil).Serve().Connect()
+	call := harness.Action("shop", "getItem", `"id":1`)
+	client.Call("run_action", harness.With(call, `"response_format":""`, `"customer_execution_context":""`))
+	client.Call("search_actions", `{"query":"item","action_type":"","max_results":""}`)
+	harness.Contains(t, client.Fail("invalid_argument", "run_action", harness.With(call, `"id":1`)).Get("error.hint").Str, "inside context")
+	harness.Lacks(t, client.Fail("invalid_argument", "list_actions", `{"app_name":"shop"}`).Text, "$body")
+}
+
+func TestCallSavesAReplyThatIsNotAFile(t *testing.T) {
+	s := newShop(t, "", nil)
+	s.Run("call", "shop", "getItem", "id=1", "--output", s.Path("reply.txt"))
+	harness.Equal(t, s.Read("reply.txt"), "GET /items/1 ")
+}

@@ -19,7 +19,6 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
 	objects "github.com/patchbay-gateway/patchbay/gateway/internal/object"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -98,22 +97,6 @@ func define[In any](name, description string, t traits, advertise func(*jsonsche
 
 func annotations(readOnly, destructive, openWorld bool) mcp.ToolAnnotation {
 	return mcp.ToolAnnotation{ReadOnlyHint: &readOnly, DestructiveHint: &destructive, IdempotentHint: &readOnly, OpenWorldHint: &openWorld}
-}
-
-// decoderFor checks a tool's arguments as an action's are checked, with the same
-// leniency and the same errors.
-func decoderFor[In any]() func(sdk.JSON) (In, error) {
-	sig := signature.New(&sdk.Action{Input: mustEncode(schemaFor[In]())}, nil, nil)
-	return func(arguments sdk.JSON) (in In, err error) {
-		bound, err := sig.Bind(arguments)
-		if err != nil {
-			return in, err
-		}
-		if err := json.Unmarshal(bound.Input, &in); err != nil {
-			return in, sdk.Errorf(sdk.CodeInvalidArgument, "the arguments cannot be read: %v", err)
-		}
-		return in, nil
-	}
 }
 
 // object is a JSON object of any content.

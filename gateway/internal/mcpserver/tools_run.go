@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
@@ -108,12 +109,16 @@ type batchArguments struct {
 }
 
 func (s *Server) runBatch(ctx context.Context, c *toolCall, in batchArguments) (*answer, error) {
-	// Merging copies the base once per item, so the limits come first.
-	if err := s.Invoker.CheckBatch(len(in.Items), len(in.Items)*len(in.Base.JSON)); err != nil {
+	// Each call gets a copy of what is shared, so the limits come first.
+	shared := len(in.Base.JSON) + len(in.Customer.JSON) + len(in.UserInput) + len(in.Reasoning) + len(in.Projection)
+	if err := s.Invoker.CheckBatch(len(in.Items), len(in.Items)*shared); err != nil {
 		return nil, err
 	}
 	requests := make([]invoke.Request, len(in.Items))
 	for i, item := range in.Items {
+		if text := sdk.JSON(gjson.ParseBytes(item).Str); text.IsValid() {
+			item = text // like any context, it may come as a JSON string
+		}
 		in.Items[i] = invoke.MergeContexts(in.Base.JSON, item)
 		requests[i] = in.request(c.name, fmt.Sprintf("batch_context[%d]", i), in.Items[i])
 	}
