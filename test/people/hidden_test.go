@@ -39,6 +39,11 @@ contexts: []
 skills: []
 `
 
+// calling is a workflow that calls one action.
+func calling(app, action, text string) string {
+	return fmt.Sprintf(`{"description":%q,"nodes":[{"id":"list","type":"action","parameters":{"app_name":%q,"operationId":%q}}]}`, text, app, action)
+}
+
 // A world is a gateway in which user-1 keeps things from other users, and the
 // agent hush-agent keeps things from the agents sales and support.
 type world struct {
@@ -57,7 +62,9 @@ type world struct {
 func path(agent string) string { return "/agent/" + agent + "/mcp" }
 
 func newWorld(t *testing.T, database string) *world {
-	w := &world{texts: 6, names: []string{"hush-unchosen", "hush-ledger", "hush-entries", "hush-agent", "hush-note", "hush-craft"}}
+	w := &world{texts: 10, names: []string{
+		"hush-unchosen", "hush-ledger", "hush-entries", "hush-agent", "hush-note", "hush-craft", "hush-sum", "hush-pick", "hush-try", "hush-view",
+	}}
 	var reply atomic.Value
 	upstream := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, mark) {
@@ -76,6 +83,15 @@ apps:
 		"agents/hush-agent.yaml":     "instructions: Orders hushtext4",
 		"contexts/hush-note.md":      "---\napps: [shop]\nsummary: Orders hushtext5\n---\nOrders hushtext5",
 		"skills/hush-craft/SKILL.md": "---\nname: hush-craft\ndescription: Orders hushtext6\n---\nOrders hushtext6",
+
+		// These are every agent's, but name what the narrow ones lack.
+		"workflows/hush-sum.json":  calling("hush-ledger", "hush-entries", "Orders hushtext7"),
+		"workflows/hush-pick.json": calling("Shop", "hush_unchosen", "Orders hushtext8"),
+		"workflows/hush-try.json":  calling("shop", "hush-denied", "Orders hushtext9"),
+		"templates/hush-view.json": `{"description":"Orders hushtext10","app_name":"hush-ledger",
+			"generative_spec":{"root":"a","elements":{"a":{"type":"Text","props":{"text":"Entries"}}}}}`,
+		"agents/sales/contexts/orders.md":   "---\napps: [shop, hush-ledger]\n---\nOrders",
+		"agents/support/contexts/orders.md": "---\napps: [shop, hush-ledger]\n---\nOrders",
 	})
 	w.server = w.Serve()
 	w.keepers = map[string]*harness.Client{

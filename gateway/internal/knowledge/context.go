@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
@@ -38,6 +40,8 @@ type Context struct {
 
 	// off is set by a file that says "status: disabled".
 	off bool
+	// id is what a file asks to have as its id.
+	id string
 }
 
 // Kind describes contexts.
@@ -45,6 +49,7 @@ func Kind() *object.Kind[Context] {
 	return &object.Kind[Context]{
 		Noun: "context", Folder: "contexts", IDPrefix: "ctx",
 		Name:    func(c *Context) *string { return &c.Name },
+		ID:      func(c *Context) string { return c.id },
 		Summary: func(c *Context) string { return c.Summary },
 		Check:   check, Admit: admit, Format: markdown{},
 		Off:    func(c *Context) bool { return c.off },
@@ -134,6 +139,8 @@ func (markdown) Read(from object.Source) (*Context, *yamlfile.File, error) {
 	}
 	status := object.Status(cmp.Or(strings.ToLower(m.Text("status")), string(object.Active)))
 	yamlfile.OneOf(m.At().Key("status"), status, object.Active, object.Disabled)
+	// Other programs keep ids of any form there, so one that is not text is no fault.
+	c.id = gjson.ParseBytes(m.Front["id"]).Str
 	c.off = status == object.Disabled
 	return c, m.File, nil
 }

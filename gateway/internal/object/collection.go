@@ -186,9 +186,7 @@ func (c collection[T]) Faults(ctx context.Context) (faults []sdk.Finding) {
 			err = c.kind.Admit(ctx, c.library, value)
 		}
 		if err != nil {
-			// The file is read again only to find the lines.
-			_, lines, _ := c.kind.format().Read(file.source)
-			faults = append(faults, locate(label, lines, err)...)
+			faults = append(faults, locate(label, c.lines(label), err)...)
 		}
 	}
 	return faults

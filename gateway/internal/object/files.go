@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -141,9 +142,11 @@ func locate(label string, file *yamlfile.File, err error) yamlfile.Faults {
 		if problem.Field != "" {
 			fault.Message = problem.Field + ": " + fault.Message
 		}
-		if len(problem.Suggestions) > 0 {
+		switch {
+		case strings.Contains(problem.Message, "did you mean"):
+		case len(problem.Suggestions) > 0:
 			fault.Message += fmt.Sprintf("; did you mean %q?", problem.Suggestions[0])
-		} else if problem.Hint != "" {
+		case problem.Hint != "":
 			fault.Message += "; " + problem.Hint
 		}
 		if file != nil {
@@ -165,6 +168,18 @@ func (k *Kind[T]) fixed(origin Origin, agent, name string, value *T) *Object[T] 
 	}}
 }
 
+var shortID = regexp.MustCompile(fmt.Sprintf(`^[\w-]{1,%d}$`, idLength-1))
+
+func (k *Kind[T]) askedID(value *T) string {
+	if k.ID == nil || value == nil {
+		return ""
+	}
+	if rest, ok := strings.CutPrefix(k.ID(value), k.IDPrefix+"_"); !ok || !shortID.MatchString(rest) {
+		return ""
+	}
+	return k.ID(value)
+}
+
 func (s *Store[T]) stamp() watch.Stamp {
 	var stamp watch.Stamp
 	for _, folder := range s.kind.folders(s.library.dir) {
@@ -180,20 +195,25 @@ func (s *Store[T]) readFiles() watch.Stamp {
 	defer s.loading.Unlock()
 	stamp := s.stamp()
 	files, served := map[string]*loadedFile[T]{}, map[string]*Object[T]{}
-	changed := map[string]*Object[T]{}
+	changed, named := map[string]*Object[T]{}, map[[2]string]*Object[T]{}
 	for _, e := range s.kind.scan(s.library.dir) {
 		old := s.files[e.Label]
 		file := s.readFile(e, old)
 		files[e.Label] = file
-		o, first := file.object, served[file.object.ID]
+		o, place := file.object, [2]string{e.agent, file.object.key}
+		first := cmp.Or(named[place], served[o.ID])
 		wasTwin := old != nil && old.twin != nil
 		if file.twin = nil; first != nil {
 			// Neither is served, since nothing says which is meant.
-			file.twin = []sdk.Finding{{File: e.Label, Message: fmt.Sprintf("%s is also named %q; rename or remove one", first.File, o.Name)}}
-			o = s.kind.fixed(InFile, e.agent, o.Name, nil)
-			o.File = first.File
+			message := fmt.Sprintf("%s is also named %q; rename or remove one", first.File, o.Name)
+			if named[place] == nil {
+				message = fmt.Sprintf("%s also has the id %s; change or remove one", first.File, o.ID)
+			}
+			file.twin = []sdk.Finding{{File: e.Label, Message: message}}
+			broken := *first
+			broken.Value, broken.Broken, o = nil, true, &broken
 		}
-		served[o.ID] = o
+		served[o.ID], named[place] = o, o
 		if file != old || file.twin != nil && !wasTwin {
 			for _, fault := range slices.Concat(file.faults, file.twin) {
 				s.library.log.Warn("a file has a fault; its last good version, if any, stays in force", "fault", fault.String())
@@ -246,7 +266,7 @@ func (s *Store[T]) readFile(e entry, old *loadedFile[T]) *loadedFile[T] {
 		return file
 	}
 	file.object = s.kind.fixed(InFile, e.agent, name, value)
-	file.object.File = e.Label
+	file.object.File, file.object.ID = e.Label, cmp.Or(s.kind.askedID(value), file.object.ID)
 	if info, err := os.Stat(e.Path); err == nil {
 		changed := info.ModTime().UTC().Truncate(time.Millisecond)
 		file.object.CreatedAt, file.object.UpdatedAt = changed, changed

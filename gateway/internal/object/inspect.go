@@ -1,8 +1,11 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -41,4 +44,29 @@ func (k *Kind[T]) checkEntries(entries []entry, check Checker[T]) (faults []sdk.
 		}
 	}
 	return faults
+}
+
+// Review returns the faults that check finds in the enabled objects, of any origin.
+func (s *Store[T]) Review(check Checker[T]) (faults []sdk.Finding) {
+	for _, o := range s.List(Manager(access.Admin())) {
+		if o.Status() != Active {
+			continue
+		}
+		if err := check(o.Agent, o.Value); err != nil {
+			faults = append(faults, locate(cmp.Or(o.File, s.kind.Noun+" "+o.Name), s.lines(o.File), err)...)
+		}
+	}
+	return faults
+}
+
+// lines reads a workspace file again, to find the lines of faults. It may return nil.
+func (s *Store[T]) lines(label string) *yamlfile.File {
+	s.loading.Lock()
+	file := s.files[label]
+	s.loading.Unlock()
+	if file == nil {
+		return nil
+	}
+	_, lines, _ := s.kind.format().Read(file.source)
+	return lines
 }

@@ -47,6 +47,9 @@ type Kind[T any] struct {
 	// NameField is its key, "name" unless set. Letter case tells no names apart.
 	Name      func(*T) *string
 	NameField string
+	// ID gives the id that a value's file asks for, and may be nil. It is taken if it
+	// has the prefix and is shorter than a generated one, with which it so cannot clash.
+	ID func(*T) string
 	// Summary gives a line about a value, for lists. It may be nil.
 	Summary func(*T) string
 

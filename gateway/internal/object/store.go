@@ -93,7 +93,7 @@ func (s *Store[T]) OnChange(fn func(id string, now *Object[T])) {
 }
 
 func (s *Store[T]) sees(v Viewer, o *Object[T]) bool {
-	return (v.disabled || !o.Disabled) && s.kind.reaches(v, &o.Meta)
+	return (v.disabled || !o.Disabled) && s.reaches(v, o)
 }
 
 func (s *Store[T]) lists(v Viewer, o *Object[T]) bool {
@@ -106,7 +106,7 @@ func (s *Store[T]) lists(v Viewer, o *Object[T]) bool {
 // foremost returns the object to which a name leads, enabled or not.
 func (s *Store[T]) foremost(v Viewer, key string) (best *Object[T]) {
 	for _, o := range s.byName[key] {
-		if s.kind.reaches(v, &o.Meta) && (best == nil || o.outranks(&best.Meta)) {
+		if s.reaches(v, o) && (best == nil || o.outranks(&best.Meta)) {
 			best = o
 		}
 	}

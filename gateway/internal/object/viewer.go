@@ -14,6 +14,8 @@ type Viewer struct {
 	// agent is nil for a person who manages objects rather than uses them.
 	agent    *agent.Agent
 	disabled bool
+	// keep, if set, is a further test of a shared object's value.
+	keep func(value any) bool
 }
 
 // For returns the viewer behind a tool call. It sees what is enabled, is its
@@ -35,8 +37,20 @@ func (v Viewer) WithDisabled() Viewer {
 	return v
 }
 
+// Narrowed returns a viewer for whom a shared object is absent unless keep accepts
+// its value. What the viewer keeps private stays, so that it can be mended or deleted.
+func Narrowed[T any](v Viewer, keep func(*T) bool) Viewer {
+	v.keep = func(value any) bool { return keep(value.(*T)) }
+	return v
+}
+
 // reaches reports whether an object is within a viewer's reach, enabled or not.
-func (k *Kind[T]) reaches(v Viewer, m *Meta) bool {
+func (s *Store[T]) reaches(v Viewer, o *Object[T]) bool {
+	return s.kind.isFor(v, &o.Meta) && (v.keep == nil || o.Broken || !o.Shared || v.keep(o.Value))
+}
+
+// isFor reports whether a viewer is in an object's audience.
+func (k *Kind[T]) isFor(v Viewer, m *Meta) bool {
 	switch {
 	case k.Global:
 		return true

@@ -341,20 +341,20 @@ func (s *Store[T]) claim(ctx context.Context, tx *store.Tx, v Viewer, r *row) er
 	if err != nil {
 		return err
 	}
-	var others []Meta
+	var others []*Object[T]
 	for i := range rows {
-		others = append(others, rows[i].meta())
+		others = append(others, s.object(&rows[i]))
 	}
 	s.mu.RLock()
 	for _, o := range s.byName[r.key] {
 		if o.Origin == InFile {
-			others = append(others, o.Meta)
+			others = append(others, o)
 		}
 	}
 	s.mu.RUnlock()
 	own := r.meta()
-	if slices.ContainsFunc(others, func(other Meta) bool {
-		return other.samePlace(&own) || v.agent != nil && s.kind.reaches(v, &other)
+	if slices.ContainsFunc(others, func(other *Object[T]) bool {
+		return other.samePlace(&own) || v.agent != nil && s.reaches(v, other)
 	}) {
 		return sdk.Invalid(sdk.Problem{
 			Field: s.kind.nameField(), Message: fmt.Sprintf("must be unique whatever its letter case, and the %s %q already exists", s.kind.Noun, r.key),

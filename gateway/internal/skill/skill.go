@@ -63,6 +63,7 @@ func Kind() *object.Kind[Skill] {
 	return &object.Kind[Skill]{
 		Noun: "skill", Folder: "skills", IDPrefix: "sk", MaxBytes: maxBytes,
 		Name:    func(s *Skill) *string { return &s.Name },
+		ID:      func(s *Skill) string { return s.Metadata["id"] },
 		Summary: func(s *Skill) string { return s.Description },
 		Check:   check, Format: folder{},
 		Chosen: func(a *agent.Agent, name string) bool { return agent.Chooses(a.Skills, name) },

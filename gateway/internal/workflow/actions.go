@@ -1,8 +1,11 @@
 package workflow
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
@@ -21,6 +24,29 @@ func Check(definition Definition, actor *access.Actor, snapshot *catalog.Snapsho
 		}
 	}
 	return c.result()
+}
+
+// seesCalls reports whether the actor sees every action that a definition names. One
+// that the catalog lacks is judged by its name, as a write.
+func seesCalls(actor *access.Actor, snapshot *catalog.Snapshot, definition *Definition) bool {
+	for _, n := range definition.Nodes {
+		name := gjson.GetBytes(n.Parameters, "app_name")
+		if !name.Exists() {
+			continue
+		}
+		id := gjson.GetBytes(n.Parameters, "operationId").Str
+		action := &catalog.Action{App: &catalog.App{Name: name.Str}, ID: id, Origin: id}
+		if app := snapshot.App(name.Str); app != nil {
+			if alike := app.Resembling(id); len(alike) == 1 {
+				action = alike[0]
+			}
+			action = cmp.Or(app.Action(id), action)
+		}
+		if !actor.Sees(action) {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *compiler) call(n *Node, actor *access.Actor, snapshot *catalog.Snapshot) {

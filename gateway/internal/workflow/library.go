@@ -4,12 +4,16 @@ import (
 	"context"
 	_ "embed" // for the reference
 	"strings"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
+
+// catalogWait bounds the wait for the apps that are loading at a start.
+const catalogWait = 30 * time.Second
 
 // Reference tells a model, in Markdown, how to write a definition.
 //
@@ -46,12 +50,22 @@ type Library struct {
 	Changer Changer
 }
 
+// viewer sees no workflow that calls an action which is hidden from the actor.
+func (l *Library) viewer(actor *access.Actor) object.Viewer {
+	// Just after a start, nobody may be told that a workflow is absent for want of its app.
+	ctx, cancel := context.WithTimeout(context.Background(), catalogWait)
+	defer cancel()
+	_, _ = l.Catalog.Snapshot(ctx)
+	snapshot := l.Catalog.Peek()
+	return object.Narrowed(object.For(actor), func(d *Definition) bool { return seesCalls(actor, snapshot, d) })
+}
+
 // List returns the workflows that the actor sees, in order of id.
-func (l *Library) List(actor *access.Actor) []*Saved { return l.Store.List(object.For(actor)) }
+func (l *Library) List(actor *access.Actor) []*Saved { return l.Store.List(l.viewer(actor)) }
 
 // Read returns a workflow to be read. One that is to be run comes from [Library.Get].
 func (l *Library) Read(actor *access.Actor, id string) (*Saved, error) {
-	return l.Store.Get(object.For(actor), id)
+	return l.Store.Get(l.viewer(actor), id)
 }
 
 // Get returns a workflow for the actor to run. It refuses one that hides another of
@@ -66,8 +80,9 @@ func (l *Library) Get(actor *access.Actor, id string) (*Saved, error) {
 	// shared with every agent.
 	unnamed := *actor.Agent
 	unnamed.Name = ""
-	for _, stranger := range []*access.Actor{{Agent: actor.Agent}, {Agent: &unnamed}} {
-		hidden := l.Store.Named(object.For(stranger).WithDisabled(), saved.Name)
+	nobody := access.Caller{Groups: actor.Groups}
+	for _, stranger := range []*access.Actor{{Caller: nobody, Agent: actor.Agent}, {Caller: nobody, Agent: &unnamed}} {
+		hidden := l.Store.Named(l.viewer(stranger).WithDisabled(), saved.Name)
 		if hidden != nil && hidden.ID != saved.ID && len(weakenings(hidden.Value, saved.Value)) > 0 {
 			return nil, sdk.Errorf(sdk.CodePermissionDenied, "the workflow %s hides a shared one of the same id, which needs more approval", saved.Name).
 				WithHint("delete it with delete_workflow to run the shared one; get_workflow gives it first, to be saved under another id")
@@ -91,7 +106,7 @@ func (l *Library) Create(ctx context.Context, actor *access.Actor, definition De
 		if err := l.Check(ctx, actor, definition); err != nil {
 			return err
 		}
-		saved, err = l.Store.Create(ctx, object.For(actor), &definition, object.Placement{})
+		saved, err = l.Store.Create(ctx, l.viewer(actor), &definition, object.Placement{})
 		return err
 	})
 	return saved, err
@@ -101,7 +116,7 @@ func (l *Library) Create(ctx context.Context, actor *access.Actor, definition De
 // another save comes between.
 func (l *Library) Update(ctx context.Context, actor *access.Actor, id string, edit func(Definition) Definition) (saved *Saved, err error) {
 	err = l.Changer.Change(ctx, actor, "update_workflow", id, func(ctx context.Context) error {
-		saved, err = l.Store.Update(ctx, object.For(actor), id, func(definition *Definition) error {
+		saved, err = l.Store.Update(ctx, l.viewer(actor), id, func(definition *Definition) error {
 			old := *definition
 			*definition = edit(old)
 			if err := l.Check(ctx, actor, *definition); err != nil {
