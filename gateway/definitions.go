@@ -1,14 +1,12 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
@@ -32,15 +30,11 @@ func (g *Gateway) controlDefinitions(mux *http.ServeMux) {
 }
 
 func (g *Gateway) checkDefinitions(ctx context.Context, in control.CheckWorkflowsRequest) (report control.WorkflowReport, err error) {
-	check := func(attachedTo string, definition *workflow.Definition) (err error) {
-		actor := &access.Actor{Caller: access.Admin(), Agent: &agent.Agent{}}
-		if name := cmp.Or(attachedTo, in.Agent); name != "" {
-			if actor, err = g.actor(access.Admin(), name); err != nil {
-				return err
-			}
-		}
-		return g.definitions.Check(ctx, actor, *definition)
+	snapshot, err := g.catalog.Snapshot(ctx)
+	if err != nil {
+		return report, err
 	}
+	check := workflowChecker(g.objects.agents, snapshot, in.Agent)
 	if in.Path != "" {
 		report.Checked, report.Faults = 1, workflow.Kind().CheckFile(in.Path, in.Label, check)
 	} else {

@@ -58,8 +58,11 @@ func (g *Gateway) serveMCP(front Front, mode mcpserver.Mode) http.HandlerFunc {
 		actor, err := g.actor(caller, cmp.Or(r.PathValue("agent"), agent.DefaultName))
 		if err != nil {
 			status := http.StatusNotFound
-			if sdk.AsError(err, "").Code == sdk.CodePermissionDenied {
+			switch sdk.AsError(err, "").Code {
+			case sdk.CodePermissionDenied:
 				status = http.StatusForbidden
+			case sdk.CodeUnavailable:
+				status = http.StatusServiceUnavailable
 			}
 			refuse(w, status, err)
 			return

@@ -2,7 +2,7 @@ package gateway
 
 import (
 	"context"
-	"log/slog"
+	"errors"
 	"net/http"
 	"sync"
 
@@ -15,7 +15,6 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/skill"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -35,13 +34,11 @@ func Kinds(w *workspace.Workspace) []object.AnyKind {
 
 // AgentKind describes the agents of a workspace that has the given apps.
 func AgentKind(apps func() []string) *object.Kind[agent.Agent] {
-	return roster.Kind(roster.Known{Tools: sync.OnceValue(mcpserver.ToolNames), Apps: apps})
+	return roster.Kind(known(apps))
 }
 
-// ObjectFaults returns the faults in a workspace's object files. It needs no
-// gateway; db says which context types there are.
-func ObjectFaults(ctx context.Context, w *workspace.Workspace, db *store.DB) ([]sdk.Finding, error) {
-	return object.NewLibrary(db, w.Dir, slog.New(slog.DiscardHandler), nil).Faults(ctx, Kinds(w))
+func known(apps func() []string) roster.Known {
+	return roster.Known{Tools: sync.OnceValue(mcpserver.ToolNames), Governed: sync.OnceValue(mcpserver.GovernedToolNames), Apps: apps}
 }
 
 // objects are the agents, and the library from which every kind's store is opened.
@@ -65,6 +62,7 @@ func (g *Gateway) openObjects(ctx context.Context) (err error) {
 	}
 	g.directory.Contexts = g.services.Knowledge.OfApp
 	spawn(g.services.Knowledge.KeepIndexed)
+	spawn(g.logUnmatched)
 	return nil
 }
 
@@ -76,6 +74,12 @@ func (g *Gateway) announceAgents(context.Context) error {
 
 func (g *Gateway) controlObjects(mux *http.ServeMux) {
 	control.Sync.Handle(mux, func(ctx context.Context, none struct{}) (struct{}, error) { return none, g.db.Sync(ctx) })
+	control.ReviewAgents.Handle(mux, func(ctx context.Context, name string) ([]sdk.Finding, error) {
+		if err := errors.Join(g.db.Sync(ctx), g.loader.Settle(ctx)); err != nil {
+			return nil, err
+		}
+		return unmatched(g.objects.agents, g.workspace.Load(), g.catalog.Peek(), name), nil
+	})
 }
 
 // actor returns a caller as it works through the named agent.

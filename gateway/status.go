@@ -35,6 +35,11 @@ func (g *Gateway) status(ctx context.Context, in control.StatusRequest) (control
 // workspace, and any gateway that serves it, as they are. Progress is told how
 // many apps are done.
 func Inspect(ctx context.Context, config Config, w *workspace.Workspace, progress func(done int)) ([]control.App, error) {
+	return inspect(ctx, config, w, progress, func(*catalog.Snapshot) {})
+}
+
+// inspect lets use read the loaded apps.
+func inspect(ctx context.Context, config Config, w *workspace.Workspace, progress func(done int), use func(*catalog.Snapshot)) ([]control.App, error) {
 	cache, err := os.MkdirTemp("", "patchbay-check-")
 	if err != nil {
 		return nil, err
@@ -59,7 +64,9 @@ func Inspect(ctx context.Context, config Config, w *workspace.Workspace, progres
 		return nil, err
 	}
 	defer l.Close()
-	err = l.Settle(ctx)
+	if err = l.Settle(ctx); err == nil {
+		use(apps.Peek())
+	}
 	return report(apps.Peek()), err
 }
 

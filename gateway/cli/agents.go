@@ -7,6 +7,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 )
@@ -51,6 +52,8 @@ func (p *program) agentSaveCommand(verb, short string,
 		if err != nil {
 			return err
 		}
+		p.record(cmd, saved.Name)
+		defer p.noteUnmatched(cmd.Context(), saved.Name)
 		return p.show(saved, func() {
 			p.printf("Saved the agent %s (version %d). It is served at /agent/%[1]s/mcp and /mcp/%[1]s/mcp.", saved.Name, saved.Version)
 			if saved.Value.Apps == nil {
@@ -60,6 +63,18 @@ func (p *program) agentSaveCommand(verb, short string,
 		})
 	}
 	return cmd
+}
+
+// noteUnmatched warns of what matches no app or action in the named agent or, for "",
+// in any. The save stands, since the app or the action may be on its way.
+func (p *program) noteUnmatched(ctx context.Context, name string) {
+	faults, err := ask(ctx, p, control.ReviewAgents, name)
+	if err != nil {
+		line(p.err, "warning: the agent's apps and actions could not be checked: %v", err)
+	}
+	for _, fault := range faults {
+		line(p.err, "warning: %s", fault)
+	}
 }
 
 // agentFlags returns a function that lays the flags that were given over an agent.

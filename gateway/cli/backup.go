@@ -8,9 +8,12 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/relay"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/vault"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // keyApart is what a backup leaves out.
@@ -52,8 +55,11 @@ func (p *program) restoreCommand() *cobra.Command {
 				return err
 			}
 			defer file.Close()
+			var keyFault error
 			err = p.withDatabase(cmd.Context(), func(w *workspace.Workspace, db *store.DB) error {
-				return relay.Alone(w.StatePath(), func() error { return db.Restore(cmd.Context(), file, replace) })
+				err := relay.Alone(w.StatePath(), func() error { return db.Restore(cmd.Context(), file, replace) })
+				keyFault = vault.Verify(cmd.Context(), db, credential.KeySource(w))
+				return err
 			})
 			if errors.Is(err, store.ErrNotEmpty) {
 				return fmt.Errorf("%w; to overwrite it, pass --replace", err)
@@ -61,7 +67,12 @@ func (p *program) restoreCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return p.show(map[string]string{"file": args[0], "note": keyApart}, func() { p.printf("Restored %s.\n%s", args[0], keyApart) })
+			note := "Keys that were revoked since the backup work again. See: " + p.command("key", "list")
+			if keyFault != nil {
+				fault := sdk.AsError(keyFault, sdk.CodeUnavailable)
+				note = fmt.Sprintf("The gateway will not start yet: %s.\nTo mend that, %s.\n%s", fault.Message, fault.Hint, note)
+			}
+			return p.show(map[string]any{"file": args[0], "key_needed": keyFault != nil, "note": note}, func() { p.printf("Restored %s.\n%s", args[0], note) })
 		},
 	}
 	cmd.Flags().BoolVar(&replace, "replace", false, "overwrite a database that holds data")

@@ -61,30 +61,41 @@ func (p *program) check(ctx context.Context, names []string) (report checkReport
 		}
 	}
 	if len(names) > 0 {
-		w = w.Only(names...)
-	} else if err := p.withDatabase(ctx, func(w *workspace.Workspace, db *store.DB) (err error) {
-		report.Faults, err = gateway.ObjectFaults(ctx, w, db)
-		return err
-	}); err != nil {
-		return report, err
+		report.Apps, err = p.inspect(ctx, w.Only(names...))
+	} else {
+		err = p.withDatabase(ctx, func(_ *workspace.Workspace, db *store.DB) error {
+			return p.whileLoading(ctx, w, func(config gateway.Config, progress func(int)) (err error) {
+				report.Apps, report.Faults, err = gateway.Review(ctx, config, w, db, progress)
+				return err
+			})
+		})
 	}
-	if report.Apps, err = p.inspect(ctx, w); err != nil {
+	if err != nil {
 		return report, err
 	}
 	report.OK = len(report.Faults) == 0 && !slices.ContainsFunc(report.Apps, func(app control.App) bool { return app.Error != "" || len(app.Mistakes) > 0 })
 	return report, nil
 }
 
-func (p *program) inspect(ctx context.Context, w *workspace.Workspace) ([]control.App, error) {
+func (p *program) inspect(ctx context.Context, w *workspace.Workspace) (apps []control.App, err error) {
+	err = p.whileLoading(ctx, w, func(config gateway.Config, progress func(int)) (err error) {
+		apps, err = gateway.Inspect(ctx, config, w, progress)
+		return err
+	})
+	return apps, err
+}
+
+// whileLoading shows how far load is with a workspace's apps.
+func (p *program) whileLoading(ctx context.Context, w *workspace.Workspace, load func(config gateway.Config, progress func(done int)) error) error {
 	config, err := p.config()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var done atomic.Int64
 	defer p.whileWaiting(ctx, func(context.Context) string {
 		return fmt.Sprintf("Loading apps: %d of %d", done.Load(), len(w.Apps))
 	})()
-	return gateway.Inspect(ctx, config, w, func(n int) { done.Store(int64(n)) })
+	return load(config, func(n int) { done.Store(int64(n)) })
 }
 
 func (p *program) printCheck(report checkReport) {

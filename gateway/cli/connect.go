@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -43,7 +42,7 @@ func (p *program) connectCommand() *cobra.Command {
 				return err
 			}
 			if overHTTP {
-				return p.connectOverHTTP(cmd.Context(), client.All()[i], agentName, mode, base, expires)
+				return p.connectOverHTTP(cmd, client.All()[i], agentName, mode, base, expires)
 			}
 			if cmd.Flags().Changed("url") || cmd.Flags().Changed("expires") {
 				return errors.New("--url and --expires go with --http")
@@ -82,7 +81,8 @@ func (p *program) stdioEntry(agentName, mode string) (client.Entry, error) {
 	return entry, err
 }
 
-func (p *program) connectOverHTTP(ctx context.Context, c client.Client, agentName, mode, base, expires string) error {
+func (p *program) connectOverHTTP(cmd *cobra.Command, c client.Client, agentName, mode, base, expires string) error {
+	ctx := cmd.Context()
 	lifetime, err := parseLifetime(expires)
 	if err != nil {
 		return err
@@ -97,6 +97,7 @@ func (p *program) connectOverHTTP(ctx context.Context, c client.Client, agentNam
 	if err != nil {
 		return err
 	}
+	p.record(cmd, key.ID)
 	defer p.noteMissingAgents(ctx, key.Agents)
 	defer p.advise("\nThis holds a key, so keep it out of version control. To end it: %s\nThe server must be running: %s",
 		p.command("key", "revoke", key.ID), p.command("serve"))

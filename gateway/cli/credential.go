@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -64,15 +63,15 @@ func (p *program) credentialConnectCommand() *cobra.Command {
 			"If no gateway is running, the command serves the link until it is used, unless --json is given.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.App = args[0]
-			return p.withNode(func(node *gateway.Node) error { return p.connectAccount(cmd.Context(), node, request) })
+			return p.withNode(func(node *gateway.Node) error { return p.connectAccount(cmd, node, request) })
 		},
 	}
 	cmd.Flags().StringVar(&request.User, "user", "", "whose account it is")
 	return cmd
 }
 
-func (p *program) connectAccount(ctx context.Context, node *gateway.Node, request control.CredentialRequest) error {
-	began := time.Now()
+func (p *program) connectAccount(cmd *cobra.Command, node *gateway.Node, request control.CredentialRequest) error {
+	ctx, began := cmd.Context(), time.Now()
 	offer, err := control.OfferCredential.Call(ctx, node.Transport(), request)
 	if err != nil {
 		return err
@@ -81,6 +80,7 @@ func (p *program) connectAccount(ctx context.Context, node *gateway.Node, reques
 	if err != nil {
 		return err
 	}
+	p.record(cmd, offer.App)
 	if err := p.show(map[string]string{"link": link}, func() { p.printf("%s", link) }); err != nil {
 		return err
 	}
@@ -130,6 +130,7 @@ func (p *program) credentialSetCommand() *cobra.Command {
 			if _, err := ask(cmd.Context(), p, control.SetCredential, request); err != nil {
 				return err
 			}
+			p.record(cmd, offer.App)
 			return p.show(map[string]string{"app": offer.App, "user": offer.User}, func() {
 				p.advise("Stored. Calls by %s to %s now use it.", offer.User, offer.App)
 			})
@@ -189,6 +190,7 @@ func (p *program) credentialDeleteCommand() *cobra.Command {
 				if deleted == 0 && !all {
 					return sdk.Errorf(sdk.CodeNotFound, "no such credential is stored").WithHint("see those that are: %s", p.command("credential", "list"))
 				}
+				p.record(cmd, args...)
 				return p.show(map[string]int64{"deleted": deleted}, func() { p.printf("Deleted %s.", count(int(deleted), "credential")) })
 			})
 		},
@@ -215,6 +217,7 @@ func (p *program) rotateKeyCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				p.record(cmd)
 				place, next := vault.NewKeyVariable, "Before any gateway starts again, set "+vault.KeyVariable+" to that value. Older backups need the old key."
 				if inFile {
 					place, next = source.File(), "Back up that file. Its first line is the new key; the others open older backups."

@@ -19,6 +19,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/knowledge"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
@@ -129,6 +130,10 @@ func (k kindCommands) changing(use, short, done string, change func(context.Cont
 		}))
 		if err != nil {
 			return err
+		}
+		k.record(cmd, item.Name, item.ID, k.standing(item))
+		if _, isAgent := item.Value.(*agent.Agent); isAgent && cmd.Name() != "delete" && cmd.Name() != "disable" {
+			defer k.noteUnmatched(ctx, item.Name)
 		}
 		item.Value = nil
 		return k.show(item, func() {

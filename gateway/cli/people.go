@@ -74,6 +74,7 @@ func (p *program) keyCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			p.record(cmd, key.ID)
 			defer p.noteMissingAgents(cmd.Context(), key.Agents)
 			return p.showNewKey(key)
 		},
@@ -201,6 +202,7 @@ func (p *program) keyRevokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			p.record(cmd, key.ID)
 			return p.show(key, func() {
 				if p.printf("The key %s of %s is revoked.", key.ID, key.User); key.AdminKey {
 					p.advise("For a new admin key: %s", p.command("key", "admin"))
@@ -223,6 +225,7 @@ func (p *program) keyAdminCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			p.record(cmd, key.ID)
 			return p.showNewKey(key)
 		},
 	}
@@ -236,6 +239,9 @@ func (p *program) showingUsers(do func(ctx context.Context, people *access.Peopl
 		})
 		if err != nil {
 			return err
+		}
+		if len(args) > 0 { // only the list takes none
+			p.record(cmd, args...)
 		}
 		return showRows(p, users, "No users. Make one with a key: "+p.command("key", "create", "--user", "NAME", "--agent", "default"),
 			[]string{"USER", "STATUS", "GROUPS", "RIGHTS", "ACCOUNT"}, func(u access.User) []string {
@@ -283,7 +289,7 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
 func (p *program) userAddCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add USER", Short: "Add a user who has no key yet", Args: arguments(1, 1)}
 	change := userFlags(cmd)
-	reuse := cmd.Flags().Bool("reuse", false, "take a deleted user's name, with their private objects and credentials")
+	reuse := cmd.Flags().Bool("reuse", false, "take a deleted user's name, with their private objects")
 	cmd.RunE = p.showingUsers(func(ctx context.Context, people *access.People, args []string) ([]access.User, error) {
 		user, err := people.AddUser(ctx, access.Admin(), args[0], change(), *reuse)
 		return []access.User{user}, err
@@ -319,7 +325,7 @@ func (p *program) changeCommand(use, short string, leading int, change func(lead
 
 func (p *program) userDeleteCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "delete USER...", Short: "Revoke users' keys and retire their names", Args: arguments(1, -1),
+		Use: "delete USER...", Short: "Revoke users' keys, erase their credentials and retire their names", Args: arguments(1, -1),
 		RunE: p.showingUsers(func(ctx context.Context, people *access.People, args []string) ([]access.User, error) {
 			return people.DeleteUsers(ctx, access.Admin(), args...)
 		}),

@@ -45,6 +45,8 @@ func (p *program) importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			p.record(cmd, args[0])
+			defer p.noteUnmatched(cmd.Context(), "")
 			if slices.ContainsFunc(tallies, func(t object.Tally) bool { return t.Count > 0 }) {
 				defer p.advise("\nNext: %s", p.command("agent", "list"))
 			} else {

@@ -68,7 +68,51 @@ func TestFaultyAgentsAreReportedAndNotServed(t *testing.T) {
 		harness.Contains(t, report.Stdout, "agents/"+c.fault)
 		harness.Contains(t, knock(s, "/agent/"+name+"/mcp", harness.AdminKey).Body, "is not served")
 	}
-	harness.Contains(t, knock(s, "/mcp", harness.AdminKey).Body, "is not served")
+	harness.Equal(t, knock(s, "/mcp", harness.AdminKey).Status, http.StatusServiceUnavailable)
+}
+
+func TestWhatMatchesNothingIsReported(t *testing.T) {
+	t.Parallel()
+	const slips = `apps: [helpdesk, helpdsk]
+actions:
+  helpdesk: ["list*", getTickt]
+tools: {helpdesk_getTicket: false}
+policy:
+  - {actions: [deleteticket, "add_*"], effect: deny}
+  - effect: deny
+    actions:
+      - deleteTickt
+  - {app: patchbay, actions: [run_workflow], effect: deny}
+`
+	w := harness.Helpdesk(t, "")
+	w.Write("agents/support.yaml", slips)
+	w.Write("agents/leads.yaml", "policy: [{groups: [leads], effect: allow}, {effect: deny}]\n")
+	const flow = "description: Read.\nnodes:\n  - id: get\n    type: action\n    parameters: {app_name: helpdesk, operationId: getTicket, context: {ticket_id: 1}}\n"
+	w.Write("agents/leads/workflows/fine.yaml", flow)
+	w.Write("workflows/action.yaml", strings.Replace(flow, "getTicket", "getTickt", 1))
+	w.Write("workflows/argument.yaml", strings.Replace(flow, "ticket_id: 1", "ticket_id: 1, ticket_di: 1", 1))
+	report := w.Try("check")
+	harness.Equal(t, report.Status, 1)
+	harness.Contains(t, report.Stdout,
+		`agents/support.yaml:1: apps.1: there is no app "helpdsk"; did you mean "helpdesk"?`,
+		`agents/support.yaml:3: actions.helpdesk.1: no action matches "getTickt", so it has no effect; did you mean "getTicket"?`,
+		"agents/support.yaml:4: tools.helpdesk_getTicket: there is no such tool",
+		`agents/support.yaml:9: policy.1.actions.0: no action matches "deleteTickt"`,
+		"agents/support.yaml:10: policy.2.actions.0: this has no effect on the tool run_workflow",
+		"workflows/action.yaml:5: nodes[0].parameters.operationId", "workflows/argument.yaml:5: nodes[0].parameters.context.ticket_di")
+	harness.Contains(t, report.String(), "Fix 7 faults")
+	for line := range strings.Lines(report.Stdout) {
+		if strings.Count(line, "did you mean") > 1 {
+			t.Error(line)
+		}
+	}
+
+	w.Write("saved.yaml", slips)
+	harness.Contains(t, w.Run("agent", "save", w.Path("saved.yaml")).Stderr, `agent saved: policy.1.actions.0: no action matches "deleteTickt"`)
+	s := w.Serve()
+	s.Await(`agents/support\.yaml:9: policy\.1\.actions\.0`)
+	harness.Contains(t, w.Run("agent", "create", "typed", "--app", "heldesk").Stderr, `did you mean "helpdesk"?`)
+	s.Await(`agent typed: apps\.0`)
 }
 
 func TestAgentFromCommandLine(t *testing.T) {

@@ -73,7 +73,7 @@ func (p *People) Users(ctx context.Context, by Caller) ([]User, error) {
 }
 
 // AddUser makes a user. It takes a deleted user's name only with reuse, since
-// whatever was private to that name comes with it.
+// the objects that were private to that name come with it.
 func (p *People) AddUser(ctx context.Context, by Caller, name string, change UserChange, reuse bool) (added User, err error) {
 	if err := by.mustAdminister("add users"); err != nil {
 		return added, err
@@ -86,6 +86,10 @@ func (p *People) AddUser(ctx context.Context, by Caller, name string, change Use
 			return invalid("user", "the user %s exists", name).WithHint("change it with: patchbay user set")
 		case user != nil && !reuse:
 			return wasDeleted(name)
+		case user != nil:
+			if err := p.dropCredentials(ctx, tx, name); err != nil {
+				return err
+			}
 		}
 		added = *newUser(name)
 		return p.apply(ctx, tx, &added, change)
@@ -98,7 +102,7 @@ func (p *People) SetUsers(ctx context.Context, by Caller, change UserChange, nam
 	return p.editUsers(ctx, by, names, func(tx *store.Tx, user *User) error { return p.apply(ctx, tx, user, change) })
 }
 
-// DeleteUsers revokes the users' keys and retires their names.
+// DeleteUsers revokes the users' keys, erases their upstream credentials and retires their names.
 func (p *People) DeleteUsers(ctx context.Context, by Caller, names ...string) ([]User, error) {
 	return p.editUsers(ctx, by, names, func(tx *store.Tx, user *User) error {
 		// The subject stays, so that the account's tokens are still refused.
@@ -106,8 +110,24 @@ func (p *People) DeleteUsers(ctx context.Context, by Caller, names ...string) ([
 		if err := user.save(ctx, tx); err != nil {
 			return err
 		}
+		if err := p.dropCredentials(ctx, tx, user.Name); err != nil {
+			return err
+		}
 		return editKeys(ctx, tx, (*Key).revoke, "user_name = $1", user.Name)
 	})
+}
+
+// CredentialTopic is bumped when stored credentials are connected or deleted.
+const CredentialTopic = "credentials"
+
+// dropCredentials also ends the links by which the user could connect again.
+func (p *People) dropCredentials(ctx context.Context, tx *store.Tx, user string) error {
+	for _, table := range []string{"credential_links", "credentials"} {
+		if _, err := tx.Exec(ctx, "DELETE FROM "+table+" WHERE user_name = $1", user); err != nil {
+			return err
+		}
+	}
+	return p.db.Bump(tx, CredentialTopic)
 }
 
 func (p *People) editUsers(ctx context.Context, by Caller, names []string, edit func(*store.Tx, *User) error) (users []User, err error) {
@@ -220,7 +240,7 @@ func existing(ctx context.Context, q store.Querier, name string) (*User, error) 
 }
 
 func wasDeleted(name string) error {
-	return invalid("user", "the user %s was deleted, and their private objects and credentials still go with the name", name).
+	return invalid("user", "the user %s was deleted, and their private objects still go with the name", name).
 		WithHint("choose another name or, for the same person, run: patchbay user add NAME --reuse")
 }
 

@@ -23,7 +23,7 @@ import (
 )
 
 // Topic is bumped in the store when a credential is connected or deleted.
-const Topic = "credentials"
+const Topic = access.CredentialTopic
 
 // Config is what a [Source] works with.
 type Config struct {

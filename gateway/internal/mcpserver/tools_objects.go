@@ -34,6 +34,16 @@ func ToolNames() (names []string) {
 	return names
 }
 
+// GovernedToolNames returns those whose calls pass policy, as actions of the gateway's own app.
+func GovernedToolNames() (names []string) {
+	for _, t := range new(Server).tools() {
+		if t.writesObjects || t.Name == "resume_workflow" {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
 // ToolsChanged tells connected clients to list the tools again.
 func (s *Server) ToolsChanged() {
 	s.core.SendNotificationToAllClients(string(mcp.MethodNotificationToolsListChanged), nil)

@@ -46,12 +46,10 @@ func (s Source) variable(name string) string { return strings.TrimSpace(s.Getenv
 
 // passphrases returns all that may be the database's.
 func (s Source) passphrases() (found []string, err error) {
-	switch {
-	case s.variable(KeyVariable) != "":
-	case s.Shared:
-		return nil, sdk.Errorf(sdk.CodeUnavailable, "%s is not set; with PostgreSQL, every replica needs the same one to encrypt credentials", KeyVariable).
-			WithHint(keyAdvice)
-	default:
+	if s.variable(KeyVariable) == "" {
+		if s.Shared {
+			return nil, nil
+		}
 		if found, err = s.read(); err != nil {
 			return nil, err
 		}
@@ -74,6 +72,9 @@ func (s Source) first() (string, error) {
 		return "", err
 	case len(found) > 0:
 		return found[0], nil
+	case s.Shared:
+		return "", sdk.Errorf(sdk.CodeUnavailable, "%s is not set; with PostgreSQL, every replica needs the same one to encrypt credentials", KeyVariable).
+			WithHint(keyAdvice)
 	}
 	return s.extend()
 }
@@ -116,7 +117,11 @@ func (s Source) mismatch() error {
 	const lost = "; if that key is lost, `patchbay credential delete --all` drops the stored credentials, and people connect again"
 	if s.variable(KeyVariable) != "" {
 		return sdk.Errorf(sdk.CodeUnavailable, "%s is not the key that this database's credentials are encrypted with", KeyVariable).
-			WithHint("give every replica the same key, which after a rotation is the new one" + lost)
+			WithHint("give every replica the same key, which is the one that was in force when the database was last written or backed up" + lost)
+	}
+	if s.Shared {
+		return sdk.Errorf(sdk.CodeUnavailable, "%s is not set, and this database's credentials are encrypted", KeyVariable).
+			WithHint("set it to their key, which for a backup from SQLite is a line of that workspace's %s/%s"+lost, workspace.StateDir, keyFile)
 	}
 	return sdk.Errorf(sdk.CodeUnavailable, "the key that this database's credentials are encrypted with is not in %s", s.File()).
 		WithHint("put back the key file that belongs with the database, or set %s"+lost, KeyVariable)

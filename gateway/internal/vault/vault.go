@@ -50,10 +50,10 @@ func Open(ctx context.Context, db *store.DB, source Source) (*Vault, error) {
 		_, _ = v.current(ctx, db) // a use of the key tries again, and reports the fault
 	})
 	db.Every(time.Minute, v.sweep)
-	if _, err := source.passphrases(); err != nil {
-		return nil, err
-	}
 	k, err := v.current(ctx, db)
+	if err == nil && k == nil {
+		_, err = source.passphrases()
+	}
 	if err == nil && k == nil && source.Shared {
 		// The first replica settles the key, before a second can start with another.
 		err = db.Tx(ctx, func(tx *store.Tx) error {
@@ -62,6 +62,12 @@ func Open(ctx context.Context, db *store.DB, source Source) (*Vault, error) {
 		})
 	}
 	return v, err
+}
+
+// Verify fails if the database has a key, and the source lacks it. It changes nothing.
+func Verify(ctx context.Context, db *store.DB, source Source) error {
+	_, err := (&Vault{db: db, source: source}).current(ctx, db)
+	return err
 }
 
 // Seal encrypts a value that tx stores in a table's row.

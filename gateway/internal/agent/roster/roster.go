@@ -20,6 +20,8 @@ import (
 type Known struct {
 	// Tools are the gateway's own, and Apps the workspace's.
 	Tools, Apps func() []string
+	// Governed are those of the tools whose calls pass policy.
+	Governed func() []string
 }
 
 // Kind describes agents.

@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent/roster"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/vault"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// Review is [Inspect] for a whole workspace. It also returns the faults of the
+// objects, among them what agents and workflows name that the apps do not have. It
+// fails, as a start would, without the key to the stored credentials.
+func Review(ctx context.Context, config Config, w *workspace.Workspace, db *store.DB, progress func(done int)) ([]control.App, []sdk.Finding, error) {
+	if err := vault.Verify(ctx, db, credential.KeySource(w)); err != nil {
+		return nil, nil, err
+	}
+	library := object.NewLibrary(db, w.Dir, slog.New(slog.DiscardHandler), nil)
+	faults, faultsErr := library.Faults(ctx, Kinds(w))
+	store, agentsErr := object.Open(ctx, library, AgentKind(w.AppNames))
+	workflows, workflowsErr := object.Open(ctx, library, workflow.Kind())
+	if err := errors.Join(faultsErr, agentsErr, workflowsErr); err != nil {
+		return nil, nil, err
+	}
+	agents := roster.Roster{Store: store}
+	apps, err := inspect(ctx, config, w, progress, func(snapshot *catalog.Snapshot) {
+		for _, fault := range slices.Concat(unmatched(agents, w, snapshot, ""), workflows.Review(workflowChecker(agents, snapshot, ""))) {
+			if !slices.Contains(faults, fault) {
+				faults = append(faults, fault)
+			}
+		}
+	})
+	return apps, faults, err
+}
+
+// workflowChecker allows a workflow the actions of the agent to which it is attached,
+// or else those of the fallback, or else any.
+func workflowChecker(agents roster.Roster, snapshot *catalog.Snapshot, fallback string) object.Checker[workflow.Definition] {
+	return func(attachedTo string, definition *workflow.Definition) error {
+		through := &agent.Agent{}
+		if name := cmp.Or(attachedTo, fallback); name != "" {
+			found, err := agents.Get(object.Manager(access.Admin()), name)
+			if err != nil {
+				return err
+			}
+			// Policy may allow an action to some groups only, and the operator is in none.
+			open := *found.Value
+			open.Policy = slices.DeleteFunc(slices.Clone(open.Policy), func(rule agent.Rule) bool { return rule.Groups != nil && rule.Effect == agent.Deny })
+			for i := range open.Policy {
+				open.Policy[i].Groups = nil
+			}
+			through = &open
+		}
+		_, err := workflow.Check(*definition, &access.Actor{Caller: access.Admin(), Agent: through}, snapshot)
+		return err
+	}
+}
+
+// unmatched returns what matches nothing in the named agent or, for "", in any.
+func unmatched(agents roster.Roster, w *workspace.Workspace, snapshot *catalog.Snapshot, name string) []sdk.Finding {
+	names := known(w.AppNames)
+	return agents.Review(func(_ string, a *agent.Agent) error {
+		if name != "" && !strings.EqualFold(name, a.Name) {
+			return nil
+		}
+		return names.Unmatched(a, snapshot)
+	})
+}
+
+// logUnmatched logs each such fault once, when a change to an agent or an app makes it.
+func (g *Gateway) logUnmatched(ctx context.Context) {
+	if _, err := g.catalog.Snapshot(ctx); err != nil {
+		return
+	}
+	changed := make(chan struct{}, 1)
+	note := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	g.catalog.Watch(func(*catalog.Snapshot) { note() })
+	g.objects.agents.OnChange(func(string, *object.Object[agent.Agent]) { note() })
+	var logged []sdk.Finding
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
+		faults := unmatched(g.objects.agents, g.workspace.Load(), g.catalog.Peek(), "")
+		for _, fault := range faults {
+			if !slices.Contains(logged, fault) {
+				g.config.Log.Warn("an agent names something that is not there", "fault", fault.String())
+			}
+		}
+		logged = faults
+	}
+}
