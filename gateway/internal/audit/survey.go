@@ -15,7 +15,7 @@ import (
 func (l *Log) Bound(ctx context.Context, f Filter, most int) (Filter, error) {
 	where, args := Filter{Since: f.Since, Until: f.Until}.where(nil)
 	var us int64
-	err := l.db.QueryRow(ctx, fmt.Sprintf("SELECT time_us FROM audit WHERE %s ORDER BY time_us DESC LIMIT 1 OFFSET %d", where, most), args...).Scan(&us)
+	err := l.db.QueryRow(ctx, fmt.Sprintf("SELECT time_us FROM audit WHERE %s ORDER BY time_us DESC LIMIT 1 OFFSET %d", where, most-1), args...).Scan(&us)
 	if errors.Is(err, sql.ErrNoRows) {
 		return f, nil
 	}

@@ -64,8 +64,10 @@ func ago(t time.Time) string {
 		d, format = -d, "in %s"
 	}
 	switch {
+	case d < time.Minute && t.After(time.Now().Add(time.Second)):
+		return "within a minute"
 	case d < time.Minute:
-		return fmt.Sprintf(format, "under a minute")
+		return "just now"
 	case d < 90*time.Minute:
 		return fmt.Sprintf(format, count(int(d.Round(time.Minute).Minutes()), "minute"))
 	case d < 48*time.Hour:

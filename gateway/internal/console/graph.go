@@ -9,7 +9,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 )
 
-// The measures of a drawing, in pixels. The stylesheet and parts.html assume those of a node.
+// The measures of a drawing, in pixels. parts.html assumes those of a node.
 const (
 	nodeWidth, nodeHeight = 204, 48
 	columnGap, layerGap   = 20, 40
@@ -32,6 +32,8 @@ type drawnNode struct {
 	// Step is the number of the step that stands for the node in a run, or else 0.
 	Step   int
 	Status run.Status
+	// Page lists that step, if the steps take several pages.
+	Page string
 }
 
 type drawnEdge struct {

@@ -39,7 +39,7 @@ func templates() map[string]func() *template.Template {
 // A frame is what every page is given.
 type frame struct {
 	Title string
-	// Section is the first part of the path, and Here the path with its query.
+	// Section is the page's place in the menu, and Here the path with its query.
 	Section, Here string
 	Caller        access.Caller
 	// Agent is the one that the visitor works through, of Agents.
@@ -75,7 +75,8 @@ func notices() map[string]string {
 // show answers with a page. If err is not nil, the page says why a form was refused.
 func (v *visit) show(name, title string, page any, err error) error {
 	f := frame{Title: title, Here: v.r.URL.RequestURI(), Caller: v.caller, Notice: notices()[v.field("done")], Page: page, request: v.r}
-	f.Section, _, _ = strings.Cut(strings.TrimPrefix(v.r.URL.Path, Root+"/"), "/")
+	section, rest, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, Root+"/"), "/")
+	f.Section = cmp.Or(map[string]string{"upload": "apps", "new": rest + "s"}[section], section)
 	if v.caller.User != "" {
 		f.Agent, f.Agents, f.Waiting = v.agentName(), v.Agents.Names(v.caller), v.waiting()
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
@@ -123,10 +124,15 @@ func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error 
 		Numbered portion[numberedStep]
 		// Unsettled says that a write may or may not have arrived.
 		Unsettled, Own bool
-	}{Run: r, Own: v.caller.Admin || v.caller.User == r.StartedBy}
+	}{Run: r, Own: v.caller.Admin || v.caller.User == r.StartedBy && v.isPerson()}
 	page.Unsettled = r.Status == run.Failed && r.Error != nil && r.Error.Code == sdk.CodeOutcomeUnknown
 	if graph != nil {
 		page.Graph = new(draw(graph, r.Steps))
+		for i, node := range page.Graph.Nodes {
+			if len(r.Steps) > perPage && r.ID != "" {
+				page.Graph.Nodes[i].Page = with(at("runs", r.ID), "from", strconv.Itoa((node.Step-1)/perPage*perPage))
+			}
+		}
 	}
 	steps := make([]numberedStep, len(r.Steps))
 	for i, step := range r.Steps {
@@ -142,7 +148,13 @@ func (v *visit) changeRun() error {
 	if err != nil {
 		return err
 	}
-	switch do := v.field("do"); do {
+	do := v.field("do")
+	if do != "approve" && do != "reject" {
+		if err := v.mustBePerson("cancel, retry or settle a run"); err != nil {
+			return v.runForm(err)
+		}
+	}
+	switch do {
 	case "approve", "reject":
 		decision := run.Decision{StepID: v.field("step"), Approve: do == "approve", Reason: v.field("reason")}
 		if decision.Approve {

@@ -49,7 +49,7 @@ func (v *visit) upload() error {
 
 	// A spec that replaces its equal changes nothing, so there is no waiting for that.
 	wait := loadWait
-	if before.App(name) != nil {
+	if old := before.App(name); old != nil && old.Plugin != nil {
 		wait = loadWait / 10
 	}
 	for deadline := time.Now().Add(wait); v.Catalog.Peek().App(name) == before.App(name) && time.Now().Before(deadline) && v.ctx.Err() == nil; {

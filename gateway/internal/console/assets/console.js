@@ -17,7 +17,9 @@ for (const figure of navigator.clipboard ? document.querySelectorAll("figure.cod
 }
 
 // A node of a run's graph leads to its step.
-addEventListener("hashchange", () => document.querySelector("details:target")?.setAttribute("open", ""));
+for (const type of ["hashchange", "load"]) {
+  addEventListener(type, () => document.querySelector("details:target")?.setAttribute("open", ""));
+}
 
 // A page that shows work under way reloads itself, unless someone is reading a step or typing.
 if (document.querySelector("[data-poll]")) {
