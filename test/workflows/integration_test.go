@@ -166,6 +166,7 @@ func TestAFrozenReplicaSendsNothingTwiceWhenItWakes(t *testing.T) {
 	run := runFlow(first.Connect(), "slow>pay", []string{act("slow", "read"), act("pay", "write")}, noWait)
 	l.await(t, "slow")
 	first.Signal(syscall.SIGSTOP)
+	h.Eventually(t, "the other replica repeats the read", func() bool { return len(l.seen("slow")) == 2 })
 	release()
 	end := await(other, run)
 	first.Signal(syscall.SIGCONT)

@@ -52,6 +52,8 @@ type engine struct {
 	// DBOS then recovers the last one's legs as it launches.
 	executor      string
 	stopHeartbeat func()
+	// logLevel keeps DBOS's routine messages out of the operator's log.
+	logLevel slog.LevelVar
 
 	mu     sync.Mutex
 	active map[legID]context.CancelFunc
@@ -115,8 +117,9 @@ func (e *engine) start(ctx context.Context) (err error) {
 		return err
 	}
 	defer unlock()
+	e.logLevel.Set(slog.LevelWarn)
 	launched, err := dbos.NewContext(ctx, dbos.Config{
-		AppName: "patchbay", ApplicationVersion: legVersion, ExecutorID: e.executor, Logger: slog.New(debugOnly{e.log.Handler()}),
+		AppName: "patchbay", ApplicationVersion: legVersion, ExecutorID: e.executor, Logger: slog.New(leveled{e.log.Handler(), &e.logLevel}),
 		SQLiteSystemDB: e.place.SQLite, SystemDBPool: e.place.Postgres, DatabaseSchema: e.place.Schema,
 	})
 	if err != nil {
@@ -152,6 +155,7 @@ func (e *engine) close() error {
 	if e.dbos == nil {
 		return nil
 	}
+	e.logLevel.Set(math.MaxInt32) // it reports as errors the queries that its own shutdown cancels
 	return errors.Join(dbos.Shutdown(e.dbos, closeTimeout), e.release())
 }
 
@@ -235,15 +239,18 @@ func deleteLegs(c dbos.Context, status dbos.WorkflowStatusType, age time.Duratio
 	}
 }
 
-// debugOnly keeps DBOS's routine messages out of the operator's log.
-type debugOnly struct{ slog.Handler }
-
-func (h debugOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return h.Handler.Enabled(ctx, level) && (level >= slog.LevelWarn || h.Handler.Enabled(ctx, slog.LevelDebug))
+// A leveled handler passes on only what is at or above a level of its own.
+type leveled struct {
+	slog.Handler
+	least slog.Leveler
 }
 
-func (h debugOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return debugOnly{h.Handler.WithAttrs(attrs)}
+func (h leveled) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= h.least.Level() && h.Handler.Enabled(ctx, level)
+}
+
+func (h leveled) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return leveled{h.Handler.WithAttrs(attrs), h.least}
 }
 
 // pause sleeps, and reports whether ctx is still live.
