@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -31,12 +32,17 @@ func Review(ctx context.Context, config Config, w *workspace.Workspace, db *stor
 	}
 	library := object.NewLibrary(db, w.Dir, slog.New(slog.DiscardHandler), nil)
 	faults, faultsErr := library.Faults(ctx, Kinds(w))
-	store, agentsErr := object.Open(ctx, library, AgentKind(w.AppNames))
+	saved, agentsErr := object.Open(ctx, library, AgentKind(w.AppNames))
 	workflows, workflowsErr := object.Open(ctx, library, workflow.Kind())
 	if err := errors.Join(faultsErr, agentsErr, workflowsErr); err != nil {
 		return nil, nil, err
 	}
-	agents := roster.Roster{Store: store}
+	agents := roster.Roster{Store: saved}
+	strays, err := strayFiles(ctx, library, w, agents)
+	if err != nil {
+		return nil, nil, err
+	}
+	faults = append(faults, strays...)
 	apps, err := inspect(ctx, config, w, progress, func(snapshot *catalog.Snapshot) {
 		for _, fault := range slices.Concat(unmatched(agents, w, snapshot, ""), workflows.Review(workflowChecker(agents, snapshot, ""))) {
 			if !slices.Contains(faults, fault) {
@@ -45,6 +51,25 @@ func Review(ctx context.Context, config Config, w *workspace.Workspace, db *stor
 		}
 	})
 	return apps, faults, err
+}
+
+// strayFiles returns the files that are in the folder of an agent that does not exist.
+func strayFiles(ctx context.Context, library *object.Library, w *workspace.Workspace, agents roster.Roster) (faults []sdk.Finding, err error) {
+	operator := object.Manager(access.Admin())
+	for _, kind := range Kinds(w) {
+		objects, err := kind.Collection(ctx, library)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range objects.List(operator) {
+			if item.Origin == object.InFile && item.Agent != "" && agents.Named(operator, item.Agent) == nil {
+				faults = append(faults, sdk.Finding{
+					File: item.File, Message: fmt.Sprintf("there is no agent %q, so nobody sees it; make the agent or move the file", item.Agent),
+				})
+			}
+		}
+	}
+	return faults, nil
 }
 
 // workflowChecker allows a workflow the actions of the agent to which it is attached,

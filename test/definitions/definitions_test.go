@@ -190,3 +190,14 @@ connections:
 	harness.Contains(t, w.Try("workflow", "check", w.Path("absent.yaml")).Stdout, "cannot be read")
 	w.Serve().Connect().Fail("unavailable", "run_workflow", `{"workflow_id":"plain"}`)
 }
+
+func TestALongListIsPaged(t *testing.T) {
+	t.Parallel()
+	w := harness.NewWorkspace(t, harness.Files{"patchbay.yaml": "limits: {result_bytes: 1024}\n"})
+	for _, id := range []string{"a", "b"} {
+		w.Write("workflows/"+id+".json", `{"description":"`+strings.Repeat("x", 500)+`",`+echo+`}`)
+	}
+	client := w.Stdio()
+	harness.Equal(t, client.Call("list_workflows", `{}`).Get("[workflows.#.workflow_id,next_offset]").Raw, `[["a"],1]`)
+	harness.Equal(t, client.Call("list_workflows", `{"offset":1}`).Get("[workflows.#.workflow_id,next_offset]").Raw, `[["b"]]`)
+}

@@ -150,3 +150,20 @@ func TestAgentFromCommandLine(t *testing.T) {
 	harness.Equal(t, knock(s, "/agent/triage/mcp", other).Body, hidden.Body)
 	harness.Equal(t, hidden.Status, http.StatusNotFound)
 }
+
+func TestSlipsGiveNoMore(t *testing.T) {
+	t.Parallel()
+	w := harness.Helpdesk(t, "")
+	w.Write("rules.yaml", `policy:
+  - {groups: [CONTRACTORS], effect: allow}
+  - {groups: [Contractors], actions: [getTicket], effect: deny}
+`)
+	harness.Equal(t, w.Run("agent", "save", w.Path("rules.yaml"), "--over", "default", "--json").Get("name").Str, "default")
+	w.Write("other.yaml", "name: other\n")
+	harness.Contains(t, w.Try("agent", "save", w.Path("other.yaml"), "--over", "default").Stderr, "cannot be renamed")
+	contractor := w.Serve().ConnectTo("/mcp", key(w, "user-1", "default", "--group", "contractors"))
+	contractor.Fail("permission_denied", "run_action", harness.Action("helpdesk", "getTicket", `"ticket_id":1`))
+
+	w.Write("agents/defualt/contexts/note.md", "A note.")
+	harness.Contains(t, w.Try("check").Stdout, `agents/defualt/contexts/note.md: there is no agent "defualt"`)
+}

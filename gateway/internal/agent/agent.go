@@ -4,6 +4,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
@@ -50,6 +51,12 @@ type Rule struct {
 	Effect  Effect   `json:"effect"`
 }
 
+// covers reports whether a rule names a group. Letter case counts only in a rule
+// that allows, so a slip in it never gives more.
+func (r Rule) covers(group string) bool {
+	return slices.ContainsFunc(r.Groups, func(named string) bool { return named == group || r.Effect != Allow && strings.EqualFold(named, group) })
+}
+
 // HasApp reports whether an app is one of the agent's.
 func (a *Agent) HasApp(app *catalog.App) bool { return Chooses(a.Apps, app.Name) }
 
@@ -83,7 +90,7 @@ func (a *Agent) Decide(groups []string, action *catalog.Action) Effect {
 	for _, rule := range a.Policy {
 		if (rule.App == "" || glob.Name(rule.App, action.App.Name)) &&
 			(rule.Actions == nil || slices.ContainsFunc(rule.Actions, action.Matches)) &&
-			(rule.Groups == nil || slices.ContainsFunc(rule.Groups, func(g string) bool { return slices.Contains(groups, g) })) {
+			(rule.Groups == nil || slices.ContainsFunc(groups, rule.covers)) {
 			return rule.Effect
 		}
 	}

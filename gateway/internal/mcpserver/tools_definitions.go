@@ -17,6 +17,7 @@ type DefinitionServices struct {
 type listWorkflowsInput struct {
 	Detailed  bool `json:"detailed,omitzero" jsonschema:"Full definitions instead of summaries"`
 	Reference bool `json:"reference,omitzero" jsonschema:"Instead of the list, the guide to writing one: node types, expressions and examples"`
+	paged
 }
 
 type createWorkflowInput struct {
@@ -122,13 +123,9 @@ func (s *Server) listWorkflows(_ context.Context, c *toolCall, in listWorkflowsI
 	if in.Reference {
 		return &answer{text: []byte(workflow.Reference)}, nil
 	}
-	var list struct {
-		Workflows []workflowAnswer `json:"workflows"`
-	}
-	for _, saved := range s.Definitions.List(c.actor) {
-		list.Workflows = append(list.Workflows, answerWorkflow(saved, in.Detailed))
-	}
-	return say(list, nil)
+	return say(workflow.Page(s.Definitions.List(c.actor), in.Offset, s.room(), func(saved *workflow.Saved) workflowAnswer {
+		return answerWorkflow(saved, in.Detailed)
+	}))
 }
 
 func (s *Server) getWorkflow(_ context.Context, c *toolCall, in getWorkflowInput) (*answer, error) {

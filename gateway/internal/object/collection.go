@@ -112,7 +112,15 @@ func (c collection[T]) Save(ctx context.Context, v Viewer, path, ref string, at 
 		return Item{}, err
 	}
 	name, _ := c.kind.format().Holds(absolute, info.IsDir())
-	value, err := c.kind.read(entry{Source: Source{absolute, path, name, c.kind.maxBytes()}})
+	from := entry{Source: Source{absolute, path, name, c.kind.maxBytes()}}
+	if ref != "" {
+		old, err := c.find(v, ref)
+		if err != nil {
+			return Item{}, err
+		}
+		from.replaces = old.Name
+	}
+	value, err := c.kind.read(from)
 	if err != nil {
 		return Item{}, err
 	}

@@ -31,6 +31,8 @@ type entry struct {
 	Source
 	agent string
 	err   error
+	// replaces is the name of the object that it is saved over, which it keeps unless it gives one.
+	replaces string
 }
 
 // A loadedFile is what an entry last gave.
@@ -70,7 +72,7 @@ func (k *Kind[T]) scan(root string) []entry {
 	var found []entry
 	at := func(path, agent, name string, err error) {
 		label, _ := filepath.Rel(root, path)
-		found = append(found, entry{Source{path, filepath.ToSlash(label), name, k.maxBytes()}, agent, err})
+		found = append(found, entry{Source: Source{path, filepath.ToSlash(label), name, k.maxBytes()}, agent: agent, err: err})
 	}
 	var visit func(dir, agent string, depth int)
 	visit = func(dir, agent string, depth int) {
@@ -114,7 +116,7 @@ func (k *Kind[T]) read(e entry) (*T, error) {
 		return nil, locate(e.Label, nil, err)
 	}
 	if name := k.Name(value); *name == "" {
-		*name = e.Name
+		*name = cmp.Or(e.replaces, e.Name)
 	}
 	if err = k.check(value); err == nil {
 		_, err = k.encode(value)

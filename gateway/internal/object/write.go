@@ -58,6 +58,13 @@ func (s *Store[T]) Update(ctx context.Context, v Viewer, ref string, change func
 		if err := change(value); err != nil {
 			return nil, err
 		}
+		// Keys and other objects refer to these by name, and a built-in one would take it back.
+		if s.kind.Global && nameKey(*s.kind.Name(value)) != old.key {
+			return nil, sdk.Invalid(sdk.Problem{
+				Field: s.kind.nameField(), Message: fmt.Sprintf("the %s %s cannot be renamed", s.kind.Noun, old.Name),
+				Hint: "save it as a new one, then disable or delete this one",
+			})
+		}
 		if old.Origin == BuiltIn {
 			return s.Create(ctx, v, value, Placement{Disabled: old.Disabled})
 		}

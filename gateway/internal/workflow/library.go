@@ -63,6 +63,18 @@ func (l *Library) viewer(actor *access.Actor) object.Viewer {
 // List returns the workflows that the actor sees, in order of id.
 func (l *Library) List(actor *access.Actor) []*Saved { return l.Store.List(l.viewer(actor)) }
 
+// A Listing is the answer of list_workflows.
+type Listing[View any] struct {
+	Workflows []View `json:"workflows"`
+	object.Cut
+}
+
+// Page shows as many workflows from an offset as fit in room bytes.
+func Page[View any](all []*Saved, offset, room int, show func(*Saved) View) (Listing[View], error) {
+	views, cut, err := object.Page(all, offset, room, show)
+	return Listing[View]{views, cut}, err
+}
+
 // Read returns a workflow to be read. One that is to be run comes from [Library.Get].
 func (l *Library) Read(actor *access.Actor, id string) (*Saved, error) {
 	return l.Store.Get(l.viewer(actor), id)
