@@ -50,6 +50,10 @@ func TestSpecsChangeWhileServing(t *testing.T) {
 	s.Write("specs/Shop.yaml", shopSpec)
 	harness.Eventually(t, "the mended spec is served", finds(client, "listItems"))
 
+	s.Write("specs/shop.json", "{}")
+	server.Await(`last good version.*this app's spec too`)
+	client.Call("run_action", harness.Action("shop", "listItems"))
+
 	harness.Must(t, os.Remove(s.Path("specs/wide.YML")))
 	harness.Eventually(t, "a removed spec is gone", func() bool { return !finds(client, "getWidget1")() })
 	client.Fail("not_found", "run_action", harness.Action("wide", "getWidget1"))
@@ -117,4 +121,15 @@ func TestARestartStartsNoPluginAndSurvivesDamage(t *testing.T) {
 	client := s.Serve().Connect()
 	harness.Equal(t, finds(client, "getItem")(), true)
 	client.Call("run_action", harness.Action("shop", "getItem", `"id":1`))
+}
+
+func TestAWithdrawnSecretGoesOutOfUse(t *testing.T) {
+	s := newShop(t, "", nil)
+	server := s.Serve()
+	s.Write("specs/shop.json", "{}")
+	s.Write(".env", "")
+	server.Await("SHOP_TOKEN is not set")
+	harness.Eventually(t, "the app is off", func() bool {
+		return server.Connect().Try("run_action", harness.Action("shop", "listItems")).Get("error.code").Str == "unavailable"
+	})
 }

@@ -117,7 +117,10 @@ func (s *slot) retire() {
 // keep loads the app, and again after each change or failure.
 func (s *slot) keep(ctx context.Context, r *run) {
 	if fault := r.settings.Fault; fault != nil {
-		s.retire()
+		// A stray file in specs/ is a broken edit. A withdrawn secret must go out of use.
+		if fault.File == workspace.SettingsFile {
+			s.retire()
+		}
 		s.publish(ctx, r, errors.New(fault.String()))
 		r.settled.fire()
 		return

@@ -59,6 +59,7 @@ func (w *Workspace) addSpecs() error {
 		switch {
 		case app.Kind() == Plugin: // the spec that the plugin was generated from
 			continue
+		case app.Fault != nil && (app.Kind() == MCP || app.Spec != ""): // its first fault stands
 		case app.Kind() == MCP:
 			app.Fault = &sdk.Finding{File: path, Message: "an MCP server has this name too; rename one of them"}
 		case app.Spec != "":
