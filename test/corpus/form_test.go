@@ -112,7 +112,7 @@ func formValues(body io.Reader, contentType string) (url.Values, error) {
 	values := url.Values{}
 	for parts := multipart.NewReader(body, params["boundary"]); ; {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a body that breaks off.
+		if err == io.EOF {
 			return values, nil
 		}
 		if err != nil {

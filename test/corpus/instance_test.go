@@ -33,16 +33,16 @@ var marker = regexp.MustCompile(`zq\d+z`)
 func (m *maker) word() string { m.serial++; return fmt.Sprintf("zq%dz", m.serial) }
 
 func (m *maker) pick(choices []gjson.Result) gjson.Result {
-	real := slices.DeleteFunc(slices.Clone(choices), func(c gjson.Result) bool {
+	solid := slices.DeleteFunc(slices.Clone(choices), func(c gjson.Result) bool {
 		return c.Type == gjson.Null || c.Str == "null" || c.Get("type").Str == "null"
 	})
 	switch {
-	case len(real) == 0:
+	case len(solid) == 0:
 		return choices[0]
 	case m.full:
-		return real[m.random.IntN(len(real))]
+		return solid[m.random.IntN(len(solid))]
 	}
-	return real[0]
+	return solid[0]
 }
 
 func (m *maker) value(schema gjson.Result, depth int) any {
