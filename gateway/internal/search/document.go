@@ -21,8 +21,8 @@ type Document struct {
 	// Route and Resource are as in [sdk.Action].
 	Route, Resource string
 	Type            sdk.ActionType
-	// Fields are the names of an action's arguments.
-	Tags, Fields []string
+	// Fields are the names of an action's arguments, and Notes their descriptions.
+	Tags, Fields, Notes []string
 	// Rating runs from 1, the best, to 10. 0 means 3.
 	Rating     int
 	Deprecated bool
@@ -45,6 +45,9 @@ const textBytes = 64 << 10
 // gistBytes is how much of an operation's text is embedded.
 const gistBytes = 200
 
+// noteBytes is how much of an argument's description is indexed.
+const noteBytes = 200
+
 // longestHeadline is in words.
 const longestHeadline = 10
 
@@ -58,6 +61,7 @@ const (
 	inRoute
 	inTopic
 	inArguments
+	inNotes
 	// inHeadline has the words that say what a document is: those of a short
 	// title, or else of its id.
 	inHeadline
@@ -80,7 +84,10 @@ func (c counts) plus(f field) counts {
 // String names the fields that have the term.
 func (c counts) String() string {
 	var names []string
-	for f, name := range [...]string{inText: "text", inTitle: "title", inID: "id", inRoute: "route", inTopic: "tags", inArguments: "arguments"} {
+	for f, name := range [...]string{
+		inText: "text", inTitle: "title", inID: "id", inRoute: "route", inTopic: "tags", inArguments: "arguments",
+		inNotes: "arguments' descriptions",
+	} {
 		if c.in(field(f)) > 0 {
 			names = append(names, name)
 		}
@@ -99,6 +106,7 @@ type entry struct {
 	Lengths [fields]uint8 `json:"l"`
 	// Depth counts the parameters in the route: how far below a primary resource it is.
 	Depth uint8 `json:"p,omitzero"`
+	links
 	// Key is that of its gist.
 	Key embedding.Key `json:"k"`
 }
@@ -109,7 +117,7 @@ var parameter = regexp.MustCompile(`\{[^}]*\}`)
 func (s stemmer) digest(d *Document) (entry, map[string]counts) {
 	e := entry{
 		ID: d.ID, Type: d.Type, Rating: uint8(min(max(cmp.Or(d.Rating, 3), 1), 10)), Deprecated: d.Deprecated,
-		Depth: uint8(min(strings.Count(d.Route, "{"), 5)), Key: d.gist().key(),
+		Depth: uint8(min(strings.Count(d.Route, "{"), 5)), Key: d.gist().key(), links: s.links(d),
 	}
 	found := map[string]counts{}
 	for _, name := range []string{d.ID, d.Route} {
@@ -125,6 +133,7 @@ func (s stemmer) digest(d *Document) (entry, map[string]counts) {
 		inText: d.body(), inTitle: d.Title, inID: d.ID, inRoute: parameter.ReplaceAllString(d.Route, ""),
 		inTopic:     d.Resource + " " + strings.Join(d.Tags, " "),
 		inArguments: strings.Join(d.Fields, " "),
+		inNotes:     d.notes(),
 		inHeadline:  headline,
 	} {
 		terms, extras := s.terms(clip(text, textBytes))
@@ -163,13 +172,26 @@ func (s stemmer) digestNames(name, title string) (found map[string]counts, lengt
 
 var markup = regexp.MustCompile(`</?[a-zA-Z][^<>]*>|\]\([^()\s]*\)|https?://\S+`)
 
-// body is the text without tags and links' addresses, and without the title if
-// it starts with that.
-func (d *Document) body() string {
-	text := clip(d.Text, textBytes)
+// plain returns a text without tags and links' addresses.
+func plain(text string) string {
 	if strings.Contains(text, "<") || strings.Contains(text, "](") || strings.Contains(text, "://") {
-		text = markup.ReplaceAllString(text, " ")
+		return markup.ReplaceAllString(text, " ")
 	}
+	return text
+}
+
+// notes is the start of each argument's description.
+func (d *Document) notes() string {
+	starts := make([]string, len(d.Notes))
+	for n, note := range d.Notes {
+		starts[n] = plain(clip(note, noteBytes))
+	}
+	return strings.Join(starts, " ")
+}
+
+// body is the plain text, without the title if it starts with that.
+func (d *Document) body() string {
+	text := plain(clip(d.Text, textBytes))
 	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), d.Title); ok && (rest == "" || !inWord(rune(rest[0]))) {
 		return strings.TrimLeft(rest, ". ")
 	}

@@ -20,7 +20,7 @@ import (
 
 // layout names the folder of an index. It changes whenever the terms or the
 // header made from a document do, so that an outdated index is never read.
-const layout = "v1"
+const layout = "v2"
 
 // spareVectors is how many vectors of texts that are gone stay cached in any
 // case, so that an app that comes back is not embedded again.

@@ -66,6 +66,38 @@ func isFiller(text string) bool {
 	return false
 }
 
+// isCommon reports whether a word is common in talk on any subject, though an
+// API may give it a meaning.
+func isCommon(text string) bool {
+	switch text {
+	case "go", "going", "went", "gone", "come", "coming", "came", "take", "taking", "took", "taken", "make", "making", "made",
+		"get", "getting", "got", "keep", "think", "thought", "say", "said", "feel", "try", "tried", "seem", "work", "find",
+		"love", "enjoy", "hope", "wish", "prefer", "understand", "explore", "ensure", "suggest", "providing",
+		"way", "ways", "thing", "things", "lot", "lots", "bit", "kind", "sort", "idea", "ideas", "details", "info",
+		"well", "better", "best", "right", "long", "little", "big", "small", "old", "new", "next", "last", "current",
+		"other", "another", "same", "different", "few", "several", "various", "most", "less", "both", "either", "own",
+		"sure", "certain", "relevant", "detailed", "comprehensive", "available", "related", "regarding", "according",
+		"only", "even", "still", "ever", "never", "always", "often", "usually", "currently", "recently", "actually",
+		"quite", "rather", "pretty", "maybe", "perhaps", "however", "though", "although", "since", "until", "before",
+		"during", "between", "through", "around", "across", "along", "within", "without", "against", "under", "down", "away",
+		"time", "day", "days", "week", "weeks", "month", "months", "year", "years", "ago", "morning", "evening", "weekend",
+		"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
+		"two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+		"don", "doesn", "didn", "isn", "haven", "anyone", "anybody", "everybody", "nobody", "everything", "myself", "mine":
+		return true
+	}
+	return false
+}
+
+// isSearchText reports whether an argument of this name takes the words to search for.
+func isSearchText(name string) bool {
+	switch name {
+	case "q", "query", "search", "name", "term", "keyword":
+		return true
+	}
+	return false
+}
+
 // intentOf returns the types of action that a request with this verb asks for, or none.
 func intentOf(text string) []sdk.ActionType {
 	switch text {

@@ -91,7 +91,7 @@ func strength(c counts, e *entry) float32 {
 }
 
 // readings returns the terms that a keyword may stand for, its own first.
-func (m *matcher) readings(k keyword) ([]reading, error) {
+func (m *matcher) readings(k keyword, correct bool) ([]reading, error) {
 	all := []reading{{term: k.term, trust: 1}}
 	for _, term := range k.joined {
 		all = append(all, reading{term: term, how: "joined", trust: joinedTrust})
@@ -105,7 +105,7 @@ func (m *matcher) readings(k keyword) ([]reading, error) {
 	if k.weight < 1 || isService(k.text) {
 		return all, nil
 	}
-	if !slices.ContainsFunc(all, reading.known) {
+	if correct && !slices.ContainsFunc(all, reading.known) {
 		corrections, err := m.correct(k)
 		if err != nil {
 			return nil, err
@@ -214,6 +214,8 @@ type wordScore struct {
 	bm25, covered float32
 	// headline counts the request's words in its headline.
 	headline float32
+	// keywords has a bit for each of the request's words that it has, other than only in its text.
+	keywords uint64
 	// service says that it mentions a service that the request names.
 	service bool
 }
@@ -226,7 +228,8 @@ func (d *wordScore) headlineShare(e *entry) float32 {
 func (m *matcher) match(r request) (*match, error) {
 	x := &match{request: r, named: make([]float32, len(m.groups)), documents: make([]wordScore, len(m.hidden))}
 	for _, k := range r.keywords {
-		readings, err := m.readings(k)
+		// In a long request, an unknown word is more often a name or an aside than a typo.
+		readings, err := m.readings(k, r.weight() <= shortRequest)
 		if err != nil {
 			return nil, err
 		}
@@ -256,6 +259,9 @@ func (m *matcher) match(r request) (*match, error) {
 			for _, p := range r.documents {
 				d, b := &x.documents[p.document], &best[p.document]
 				d.bm25, d.covered, d.headline = d.bm25+b.bm25, d.covered+b.covered, d.headline+b.headline
+				if !k.verb && p.counts != counts(p.counts.in(inText)) {
+					d.keywords |= 1 << (n % 64)
+				}
 				d.service = d.service || k.service
 				*b = wordScore{}
 			}

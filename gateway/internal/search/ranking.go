@@ -10,9 +10,6 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// witnesses is how many of the best candidates may show that a query has an answer.
-const witnesses = 5
-
 // A ranking is the evidence for one query.
 type ranking struct {
 	*scope
@@ -43,19 +40,12 @@ func (p *part) signals(group, document int, e *entry) signals {
 	d := &p.documents[document]
 	s := signals{
 		named:    namedWeight * p.named[group],
+		intent:   p.agreement(e.Type),
 		standing: ratingWeight*(3-float32(e.Rating)) - depthWeight*float32(e.Depth),
 	}
 	if d.bm25 > 0 {
 		s.words = p.words(document)
 		s.headline = headlineWeight * p.brevity * d.headlineShare(e)
-	}
-	if slices.Contains(p.intent, e.Type) {
-		s.intent = intentWeight
-	} else if e.Type == sdk.TypeDelete {
-		s.intent = -deletePenalty
-	}
-	if p.plural && e.Type == sdk.TypeGet {
-		s.intent -= singlePenalty
 	}
 	if e.Deprecated {
 		s.standing -= deprecatedPenalty
@@ -66,6 +56,24 @@ func (p *part) signals(group, document int, e *entry) signals {
 		s.named *= namedScale
 	}
 	return s
+}
+
+// agreement is how well a type of action suits what a request asks for.
+func (r *request) agreement(t sdk.ActionType) (score float32) {
+	reads := t == sdk.TypeGet || t == sdk.TypeSearch
+	switch {
+	case slices.Contains(r.intent, t):
+		score = intentWeight
+	case r.intent != nil && t != "" && t != sdk.TypeExecute && reads != slices.Contains(r.intent, sdk.TypeGet):
+		score = -contraryPenalty
+	}
+	if t == sdk.TypeDelete && score <= 0 {
+		score -= deletePenalty
+	}
+	if r.plural && t == sdk.TypeGet {
+		score -= singlePenalty
+	}
+	return score
 }
 
 // related reports whether a document has anything to do with a part.
@@ -97,12 +105,12 @@ func (r *ranking) scoreAll(offer func(candidate)) {
 		document, place := int(p.document), int(p.document)-g.first
 		exact[document] = true
 		score, _ := r.score(int(p.group), document, &g.Entries[place])
-		offer(candidate{int(p.group), place, score + r.exactness(document, &g.Entries[place])})
+		offer(candidate{group: int(p.group), place: place, score: score + r.exactness(document, &g.Entries[place])})
 	}
 	r.each(func(group, place, document int, e *entry) {
 		if !exact[document] {
 			score, _ := r.score(group, document, e)
-			offer(candidate{group, place, score})
+			offer(candidate{group: group, place: place, score: score})
 		}
 	})
 }
@@ -208,6 +216,10 @@ func (r *ranking) explain(c candidate) []string {
 	}
 	add(s.standing, "%s", standing)
 	add(score-s.sum(), "the rest of the query, beside the step %q", p.text)
+	add(-c.repeated, "better hits have the same words")
+	if c.supplies != "" {
+		add(c.score-score, "it finds an id that %s needs", c.supplies)
+	}
 	return why
 }
 

@@ -18,6 +18,8 @@ const (
 	// shortRequest is the most keywords at which naming a service is taken to
 	// mean that only it will do.
 	shortRequest = 6
+	// terseWords is the most words of a request that are all taken to be chosen with care.
+	terseWords = 4
 	// earlyWords is how many of a request's first keywords may be its verb.
 	earlyWords = 3
 )
@@ -26,6 +28,8 @@ var (
 	// stepBreak parts sentences, and steps such as "find it and then close it".
 	stepBreak   = regexp.MustCompile(`(?i)[.?!;]\s+|[\n。]|,?\s+(?:and then|and also|and finally|then)\b|,\s+and\s`)
 	conjunction = regexp.MustCompile(`\sand\s+[a-z]+`)
+	// capitalized finds a capital within a sentence.
+	capitalized = regexp.MustCompile(`[\pL\d,] ["'“]?(\p{Lu}\p{Ll}+)`)
 	quoted      = regexp.MustCompile(`"[^"]*"|“[^”]*”|\B'[^']*'\B`)
 )
 
@@ -50,6 +54,8 @@ type keyword struct {
 	joined []string
 	// service says that it names a well-known service as the place to act.
 	service bool
+	// proper says that it is written as a name is.
+	proper bool
 }
 
 // parse returns the whole query and then, if it has several, its steps.
@@ -91,6 +97,10 @@ func (s stemmer) request(text string) request {
 	words := split(text)
 	words = words[:min(len(words), queryWords)]
 	unquoted := split(quoted.ReplaceAllString(text, " "))
+	var proper []word
+	for _, found := range capitalized.FindAllStringSubmatch(text, -1) {
+		proper = append(proper, split(found[1])...)
+	}
 	subject := false
 	for n, w := range words {
 		subject = subject || opensSubject(w.text)
@@ -108,7 +118,10 @@ func (s stemmer) request(text string) request {
 		}
 		if isFiller(w.text) || isNumber(w.text) || len(unquoted) > 0 && !slices.Contains(unquoted, w) {
 			k.weight = fillerWeight
+		} else if len(words) > terseWords && isCommon(w.text) {
+			k.weight = commonWeight
 		}
+		k.proper = slices.Contains(proper, w) && !isCommon(w.text)
 		service := isService(w.text)
 		for at := max(n, 1); at <= min(n+1, len(words)-1); at++ {
 			pair := words[at-1].text + words[at].text

@@ -86,6 +86,10 @@ func (i *Index) rank(ctx context.Context, q Query, m *model) (*ranking, error) {
 type candidate struct {
 	group, place int
 	score        float32
+	// repeated is what its score has lost for repeating better hits. Supplies is
+	// the id of the hit that it was raised for, as a look-up.
+	repeated float32
+	supplies string
 }
 
 // top returns the best candidates, or none if they do not answer the query.
@@ -96,8 +100,8 @@ func (r *ranking) top(limit int) []candidate {
 	if limit <= 0 {
 		limit = r.visible
 	}
-	// Whether anything fits must not depend on the limit.
-	keep := min(max(limit, witnesses), r.visible)
+	// The hits, and whether any fits, must not depend on the limit.
+	keep := min(max(limit, pool), r.visible)
 	var best []candidate
 	trimmed := false
 	trim := func() {
@@ -112,9 +116,11 @@ func (r *ranking) top(limit int) []candidate {
 		}
 	})
 	trim()
-	if !slices.ContainsFunc(best[:min(len(best), witnesses)], r.fits) {
+	if !slices.ContainsFunc(best[:min(len(best), shortlist)], r.fits) {
 		return nil
 	}
+	r.vary(best)
+	best = r.withLookUps(best)
 	return best[:min(len(best), limit)]
 }
 

@@ -35,6 +35,7 @@ func TestRanking(t *testing.T) {
 		{"app by name", "list desk comments", "desk/listComments"},
 		{"app by joined name", "list webshop comments", "WebShop/comments.list"},
 		{"app by title", "list comments in Acme Support", "desk/listComments"},
+		{"common words", "we are going away next week, so plan a visit", "desk/planVisit"},
 		{"quoted value", `create a ticket "Refund my payment"`, "desk/createTicket"},
 		{"accents", "uberweisung strasse", "world/de"},
 		{"decomposed accents", "U\u0308berweisungen", "world/de"},

@@ -4,7 +4,7 @@ package search
 const (
 	// saturation and lengthEffect are BM25's k1 and b.
 	saturation   = 1.2
-	lengthEffect = 0.5
+	lengthEffect = 0.3
 	// priorDocuments are imagined beside the real ones, so that rarity means
 	// something among a handful.
 	priorDocuments = 10
@@ -27,6 +27,8 @@ func (f field) weight() (weight, usualLength float32) {
 		return 0.5, 3
 	case inArguments:
 		return 0.2, 12
+	case inNotes:
+		return 0.25, 60
 	default:
 		return 0, 1
 	}
@@ -35,6 +37,7 @@ func (f field) weight() (weight, usualLength float32) {
 // What a keyword or a reading of it counts for, beside 1 for a word as typed.
 const (
 	fillerWeight  = 0.3
+	commonWeight  = 0.5
 	ownNameWeight = 0.25
 	synonymTrust  = 0.7
 	joinedTrust   = 0.8
@@ -57,12 +60,20 @@ const (
 	fullyNamed = 0.7
 
 	singlePenalty     = 0.06
+	contraryPenalty   = 0.06
 	deletePenalty     = 0.03
 	deprecatedPenalty = 0.3
 	// ratingWeight is for each point of rating, and depthWeight for each
 	// parameter in the route.
 	ratingWeight = 0.02
 	depthWeight  = 0.025
+
+	// repeatPenalty is for each better hit that a candidate repeats, and
+	// repeatScale multiplies it when meaning counts.
+	repeatPenalty = 0.03
+	repeatScale   = 2
+	// textSearchBonus makes a search by name the look-up, before a plain list.
+	textSearchBonus = 2
 
 	// stepShare is a step's part of a score; the rest is the whole query's.
 	stepShare = 0.7
