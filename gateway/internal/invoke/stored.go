@@ -2,6 +2,7 @@ package invoke
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
@@ -24,12 +25,15 @@ func (i *Invoker) fit(ctx context.Context, actor *access.Actor, reply *Reply, ma
 	if reply.Stored != nil {
 		return
 	}
-	if len(reply.Content) > limit {
+	switch {
+	case !markdown || reply.Err != nil || len(reply.Content) > limit:
+	case reply.Status == http.StatusNoContent:
+		reply.Markdown = "Done; the reply has no content."
+	default:
+		reply.Markdown = shape.Markdown(reply.Content)
+	}
+	if max(len(reply.Content), len(reply.Markdown)) > limit {
 		i.store(ctx, actor, reply, min(previewBytes, limit/2))
-	} else if markdown && reply.Err == nil {
-		if reply.Markdown = shape.Markdown(reply.Content); len(reply.Markdown) > limit {
-			i.store(ctx, actor, reply, min(previewBytes, limit/2))
-		}
 	}
 }
 

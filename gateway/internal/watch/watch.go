@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -27,10 +28,10 @@ const (
 // A Stamp changes when the files that it was taken of do.
 type Stamp uint64
 
-// Files stamps the size and time of files, and of all that is inside folders.
+// Files stamps the size, time and identity of files, and of all that is inside folders.
 func Files(paths ...string) Stamp {
 	return stamp(paths, func(w io.Writer, path string, info os.FileInfo) {
-		fmt.Fprintln(w, path, info.Size(), info.ModTime().UnixNano(), info.Mode())
+		fmt.Fprintln(w, path, info.Size(), info.ModTime().UnixNano(), info.Mode(), info.Sys().(*syscall.Stat_t).Ino)
 	})
 }
 
