@@ -55,6 +55,12 @@ func (g *Gateway) controlCredentials(mux *http.ServeMux) {
 		return g.credentials.List(ctx, in.User)
 	})
 	control.OfferCredential.Handle(mux, func(ctx context.Context, in control.CredentialRequest) (credential.Offer, error) {
+		// The command line asks for the offer before it sets or links a credential.
+		if in.User != "" {
+			if err := g.people.MustExist(ctx, in.User); err != nil {
+				return credential.Offer{}, err
+			}
+		}
 		return g.credentials.Offer(ctx, in.App, in.User)
 	})
 	control.LinkCredential.Handle(mux, func(ctx context.Context, in control.CredentialRequest) (string, error) {

@@ -66,6 +66,9 @@ func TestADeletedUserLeavesNoCredential(t *testing.T) {
 		w.Run("user", "delete", "sales")
 		harness.Equal(t, w.Run("credential", "list", "--json").Get("#.user").Raw, `["support"]`)
 		harness.Contains(t, newBrowser(t).get(pending).Body, "expired")
+		for name, reason := range map[string]string{"sales": "was deleted", "suport": "there is no user", "Support": "letter case"} {
+			harness.Contains(t, w.Try("credential", "connect", "crm", "--user", name).Stderr, reason)
+		}
 		w.Run("user", "add", "sales", "--reuse")
 		successor := newUser(w, server, "sales")
 		harness.Eventually(t, "the name's next holder must connect", func() bool {

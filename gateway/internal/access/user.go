@@ -72,6 +72,16 @@ func (p *People) Users(ctx context.Context, by Caller) ([]User, error) {
 	return readUsers(ctx, p.db, "")
 }
 
+// MustExist refuses a name that neither the owner nor a present user has. Whatever
+// were kept under it would go to the next person to take it.
+func (p *People) MustExist(ctx context.Context, name string) error {
+	if name == Owner {
+		return nil
+	}
+	_, err := existing(ctx, p.db, name)
+	return err
+}
+
 // AddUser makes a user. It takes a deleted user's name only with reuse, since
 // the objects that were private to that name come with it.
 func (p *People) AddUser(ctx context.Context, by Caller, name string, change UserChange, reuse bool) (added User, err error) {
@@ -234,7 +244,7 @@ func existing(ctx context.Context, q store.Querier, name string) (*User, error) 
 	if err != nil {
 		return nil, err
 	}
-	missing := sdk.Errorf(sdk.CodeNotFound, "there is no user %q", name).WithHint("see: patchbay user list")
+	missing := sdk.Errorf(sdk.CodeNotFound, "there is no user %q", name).WithHint("see: patchbay user list, or make one with: patchbay user add NAME")
 	missing.Suggestions = suggest.Near(name, slices.Values(names))
 	return nil, missing
 }
