@@ -199,6 +199,10 @@ func TestDescribe(t *testing.T) {
 	p, _ = start(t, `{"actions":[{"id":"a"},{"id":"a","rating":11},{"id":"","type":"fetch"}]}`)
 	_, err = p.Describe(t.Context(), []sdk.Credential{{Secret: "{"}})
 	wantError(t, err, sdk.CodeUnavailable, `"a": its Input is not valid JSON`, "same ID", "Rating 11", "action 3: it has no ID", `"fetch"`)
+
+	p, _ = start(t, `{"actions":[{"id":"write"}],"pages":[{"name":"a/b","title":"A","action":"write"}]}`)
+	_, err = p.Describe(t.Context(), nil)
+	wantError(t, err, sdk.CodeUnavailable, `page "a/b": it needs a Title, and a Name`, `"write" is not one of the app's reads`)
 }
 
 func TestReadResource(t *testing.T) {

@@ -110,21 +110,30 @@ func TestEveryOtherPageInABrowser(t *testing.T) {
 	t.Parallel()
 	w := workspace(t)
 	w.Write("specs/billing.yaml", "openapi: 3.0.3\npaths: [")
+	w.Write("specs/orders.json", `{"openapi":"3.0.3","info":{"title":"Orders","version":"1"},"paths":{"/a":{"get":{"responses":{}}},
+		"/b":{"get":{"parameters":[{"$ref":"#/nowhere"}],"responses":{}}}}}`)
 	s := w.Serve()
 	v, client := signIn(t, s, harness.AdminKey), s.Connect()
-	for i := range 40 {
-		client.Try("run_action", harness.Action("helpdesk", "getTicket", `"ticket_id":`+strconv.Itoa(i%9)))
+	for i := range 120 {
+		client.Try("run_action", harness.Action("helpdesk", "getTicket", `"ticket_id":`+strconv.Itoa(1+i%3+i%7/6*1000)))
+		client.Call("run_action", harness.Action("helpdesk", []string{"listTickets", "listCustomers", "getStats"}[i%3]))
 	}
+	v.get("/console/audit").has("Calls <strong>240<")
+	// The charts get a day to show.
+	execute(w, "UPDATE audit SET time_us = time_us - (time_us % 97 + time_us % 89) * 450000000")
 	v.post("/console/new/context", "name", "refunds", "summary", "When a customer gets money back", "description", "# Refunds\n\nWithin 30 days.")
 	v.post("/console/contexts/refunds", "do", "save", "version", "1", "name", "refunds", "summary", "When a customer gets money back", "description", "Within 60 days.")
 	v.post("/console/agents/support/clients", "user", "agent-1", "label", "laptop", "days", "30")
 	v.await(v.post("/console/workflows/close-ticket", "inputs", `{"ticket_id":9999}`).place(), "Retry")
 	failed := v.get("/console/runs").find(`href="/console/(runs/[^"]*)"`)
 
+	v.get("/console/apps/orders").has("<h2>Import report", "nowhere")
+
 	p := enter(t, w)
 	p.Expect("status of 404")
 	for name, path := range map[string]string{
-		"apps": "apps", "app-broken": "apps/billing", "agents": "agents", "agent": "agents/default", "agent-file": "agents/support",
+		"apps": "apps", "app-broken": "apps/billing", "app-report": "apps/orders",
+		"agents": "agents", "agent": "agents/default", "agent-file": "agents/support",
 		"clients": "agents/support/clients", "contexts": "contexts", "context": "contexts/refunds", "skills": "skills", "skill": "new/skill",
 		"templates": "templates", "workflows": "workflows", "runs": "runs", "run-failed": failed, "audit": "audit", "missing": "nowhere",
 	} {
