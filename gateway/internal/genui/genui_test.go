@@ -174,7 +174,9 @@ func TestNumbersKeepTheirDigits(t *testing.T) {
 }
 
 func TestMarkdown(t *testing.T) {
-	shownIf := func(condition string) string { return `{"type":"Text","props":{"text":"Yes"},"visible":` + condition + `}` }
+	shownIf := func(condition string) string {
+		return `{"type":"Text","props":{"text":"Yes"},"visible":` + condition + `}`
+	}
 	for _, c := range []struct {
 		spec sdk.JSON
 		want string
