@@ -67,11 +67,13 @@ func newArena(b *testing.B) *arena {
 	b.Cleanup(upstream.Close)
 	a.workspace = harness.NewWorkspace(b, harness.Files{
 		"specs/orders.json": spec,
+		"agents/sales.yaml": "apps: [orders]\npolicy:\n  - {groups: [guests], effect: deny}\n  - {app: orders, actions: ['*order*'], effect: allow}\n",
 		"patchbay.yaml": fmt.Sprintf("limits: {result_bytes: 4000000, calls_per_minute: 100000000}\n"+
 			"apps:\n  orders: {base_url: %s, auth: {type: bearer, token: %s}}\n", upstream.URL, upstreamToken),
 	})
+	key := a.workspace.Run("key", "create", "--user", "bench", "--group", "sales", "--agent", "sales", "--json").Get("key").Str
 	server := a.workspace.Serve()
-	a.patchbay = &target{name: "Patchbay", address: strings.TrimPrefix(server.URL, "http://"), path: "/mcp", key: harness.AdminKey, pid: server.PID}
+	a.patchbay = &target{name: "Patchbay", address: strings.TrimPrefix(server.URL, "http://"), path: "/agent/sales/mcp", key: key, pid: server.PID}
 	a.patchbay.open(b)
 
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -118,7 +120,9 @@ func (a *arena) works(action, arguments, size string) (ours, theirs work) {
 		return fmt.Sprintf(`{"name":"run_action","arguments":{"app_name":"orders","user_input":"Show the orders","context":{"operationId":%q,"id":%d,%s}}}`,
 			action, id, arguments)
 	}, func(id int64, text string) error { return same(id, gjson.Get(text, "response_content").Raw) }}
-	theirs = work{func(id int64) string { return fmt.Sprintf(`{"name":%q,"arguments":{"id":%d,%s}}`, action, id, arguments) }, same}
+	theirs = work{func(id int64) string {
+		return fmt.Sprintf(`{"name":%q,"arguments":{"id":%d,%s}}`, action, id, arguments)
+	}, same}
 	return ours, theirs
 }
 
@@ -172,7 +176,7 @@ func BenchmarkCalls(b *testing.B) {
 	b.Run("1KB-alone", func(b *testing.B) { a.compare(b, small, peerSmall, 1) })
 
 	time.Sleep(time.Second) // reads are recorded in batches
-	if records, calls := a.workspace.Run("audit", "--count", "--json").Get("count").Int(), a.patchbay.calls.Load(); records != calls {
+	if records, calls := a.workspace.Run("audit", "--app", "orders", "--count", "--json").Get("count").Int(), a.patchbay.calls.Load(); records != calls {
 		b.Fatalf("%d audit records for %d calls", records, calls)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,7 +30,7 @@ func realApps(b *testing.B, copies int) (w *harness.Workspace, apps []string) {
 	}
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"ok":true}`) }))
 	b.Cleanup(upstream.Close)
-	files, settings := harness.Files{}, "apps:\n"
+	files, settings := harness.Files{}, "limits: {calls_per_minute: 0}\napps:\n"
 	for _, spec := range specs {
 		for n := range copies {
 			app := strings.TrimSuffix(filepath.Base(spec), ".json.gz")
@@ -130,14 +132,32 @@ func benchmarkSearch(b *testing.B, copies int) {
 	readiness := func(field string) int64 { return gjson.Get(server.Do(http.MethodGet, "/readyz", "").Body, field).Int() }
 	measure(fmt.Sprintf("%d actions, by words", readiness("actions")))
 
+	call := simplestRead(b, client, "github")
+	callsPerSecond := func() float64 {
+		const length = 5 * time.Second
+		var calls atomic.Int64
+		var callers sync.WaitGroup
+		for range 2 { // as many connections as the client keeps open
+			callers.Go(func() {
+				for end := time.Now().Add(length); time.Now().Before(end); calls.Add(1) {
+					client.Call("run_action", call)
+				}
+			})
+		}
+		callers.Wait()
+		return float64(calls.Load()) / length.Seconds()
+	}
+	before := callsPerSecond()
+
 	w.Env = os.Environ() // the settings for reaching Hugging Face
 	w.Run("model", "pull")
 	harness.Eventually(b, "embedding starts", func() bool { return readiness("embedding_pending") > 0 })
-	start := time.Now()
+	during, start := callsPerSecond(), time.Now()
 	for readiness("embedding_pending") > 0 {
 		time.Sleep(200 * time.Millisecond)
 	}
 	b.Logf("embedded in %.0f s; %.0f MB", time.Since(start).Seconds(), memoryMB(server.PID))
+	b.Logf("calls/s before, during and after embedding: %.0f, %.0f, %.0f", before, during, callsPerSecond())
 	measure("with the model")
 	b.ReportMetric(0, "ns/op")
 }
