@@ -94,12 +94,12 @@ func (f Filter) where(after *Record) (string, []any) {
 		}
 	}
 	if f.Agents != nil {
-		anyOf := "FALSE"
+		anyOf := []string{"FALSE"}
 		for _, agent := range f.Agents {
 			args = append(args, agent)
-			anyOf += fmt.Sprintf(" OR agent = $%d", len(args))
+			anyOf = append(anyOf, fmt.Sprintf("agent = $%d", len(args)))
 		}
-		terms = append(terms, "("+anyOf+")")
+		terms = append(terms, "("+strings.Join(anyOf, " OR ")+")")
 	}
 	return strings.Join(terms, " AND "), args
 }

@@ -123,7 +123,7 @@ func (v *visit) exportAudit() error {
 	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	v.w.Header().Set("Content-Disposition", `attachment; filename="patchbay-audit.csv"`)
 	if err := audit.WriteCSV(v.w, v.Audit.Query(v.ctx, f)); err != nil {
-		v.explain(err)
+		v.Log.Warn("an export of the audit log was cut short", "error", err)
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	}
 	return nil

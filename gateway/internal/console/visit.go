@@ -117,11 +117,11 @@ func (v *visit) done(notice, to string) error { return v.redirect(with(to, "done
 
 // at returns the path of a page.
 func at(segments ...string) string {
-	path := Root
+	parts := []string{Root}
 	for _, segment := range segments {
-		path += "/" + url.PathEscape(segment)
+		parts = append(parts, url.PathEscape(segment))
 	}
-	return path
+	return strings.Join(parts, "/")
 }
 
 // with sets parameters of a page's query, given as names and values in turn. An
