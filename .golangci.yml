@@ -18,6 +18,9 @@ linters:
   exclusions:
     generated: lax
     presets: [std-error-handling]
+    rules:
+      # Tests misspell names on purpose, to see them corrected.
+      - {path: _test\.go, linters: [misspell]}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -122,7 +122,7 @@ func (s *Server) offers(x *exchange, name string) bool {
 		return false
 	}
 	if t := s.builtIn[name]; t != nil {
-		return (x.mode == AgentMode || !t.agentOnly) && !(t.writesObjects && x.actor.Agent.ReadOnly) && (!t.ui || s.Settings().UI)
+		return (x.mode == AgentMode || !t.agentOnly) && (!t.writesObjects || !x.actor.Agent.ReadOnly) && (!t.ui || s.Settings().UI)
 	}
 	action := (*s.listed.Load())[name]
 	return action != nil && (x.mode == AgentMode || !action.AgentOnly) && x.actor.Sees(action)

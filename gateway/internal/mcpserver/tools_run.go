@@ -60,7 +60,7 @@ type runOptions struct {
 	UserInput  string `json:"user_input,omitempty" jsonschema:"What the user asked for"`
 	Format     format `json:"response_format,omitempty"`
 	Projection string `json:"response_projection,omitempty" jsonschema:"JMESPath over the response, e.g. items[?price > 100].{id: id, name: name}"`
-	Customer   object `json:"customer_execution_context,omitempty"`
+	Customer   object `json:"customer_execution_context,omitzero"`
 	Reasoning  string `json:"reasoning,omitempty" jsonschema:"Why this action"`
 }
 

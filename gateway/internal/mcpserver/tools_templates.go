@@ -105,7 +105,7 @@ func (s *Server) createTemplate(ctx context.Context, c *toolCall, in createTempl
 type updateTemplateArguments struct {
 	ID          string   `json:"template_id"`
 	Description sdk.JSON `json:"description,omitempty" jsonschema:"Empty or null clears it"`
-	Spec        object   `json:"generative_spec,omitempty"`
+	Spec        object   `json:"generative_spec,omitzero"`
 }
 
 func (s *Server) updateTemplate(ctx context.Context, c *toolCall, in updateTemplateArguments) (*answer, error) {

@@ -67,7 +67,7 @@ type runUIArguments struct {
 	UserInput string `json:"user_input,omitempty"`
 	Context   object `json:"context" jsonschema:"As in run_action"`
 	Format    format `json:"response_format,omitempty"`
-	Customer  object `json:"customer_execution_context,omitempty"`
+	Customer  object `json:"customer_execution_context,omitzero"`
 	Reasoning string `json:"reasoning,omitempty"`
 	Template  string `json:"template_id,omitempty" jsonschema:"Only if the user names a template"`
 }
@@ -112,7 +112,7 @@ func (s *Server) showSpec(_ context.Context, _ *toolCall, in showArguments) (*an
 type showTemplateArguments struct {
 	ID    string `json:"template_id"`
 	Title string `json:"title,omitempty"`
-	Data  object `json:"data,omitempty"`
+	Data  object `json:"data,omitzero"`
 }
 
 func (s *Server) showTemplate(_ context.Context, c *toolCall, in showTemplateArguments) (*answer, error) {

@@ -51,7 +51,7 @@ type traceOption struct {
 
 type runWorkflowArguments struct {
 	ID     string `json:"workflow_id"`
-	Inputs object `json:"inputs,omitempty" jsonschema:"Laid over the workflow's default inputs"`
+	Inputs object `json:"inputs,omitzero" jsonschema:"Laid over the workflow's default inputs"`
 	traceOption
 	DryRun bool `json:"dry_run,omitempty" jsonschema:"Walk the graph with sample data, and send nothing"`
 	Wait   *int `json:"wait_seconds,omitempty" jsonschema:"How long to wait for the end; 25 by default"`
@@ -92,7 +92,7 @@ const (
 type resumeArguments struct {
 	ID       string `json:"run_id"`
 	Decision string `json:"decision"`
-	Edits    object `json:"edits,omitempty" jsonschema:"Fields to change before going on"`
+	Edits    object `json:"edits,omitzero" jsonschema:"Fields to change before going on"`
 	Reason   string `json:"reason,omitempty"`
 	StepID   string `json:"step_id,omitempty" jsonschema:"The approval's; by default, the first that waits"`
 	traceOption

@@ -172,14 +172,14 @@ func (n *Node[S]) Dial(ctx context.Context) (*net.UnixConn, error) {
 	defer cancel()
 	for {
 		conn, err := n.dialOnce(ctx)
-		if conn != nil || err != nil {
+		if !errors.Is(err, errNoOwner) {
 			return conn, err
 		}
 		if err := n.TryOwn(); err != nil {
 			return nil, err
 		}
 		if _, ok := n.Local(); ok {
-			if conn, err := n.dialOnce(ctx); conn != nil || err != nil {
+			if conn, err := n.dialOnce(ctx); !errors.Is(err, errNoOwner) {
 				return conn, err
 			}
 		}
@@ -191,7 +191,8 @@ func (n *Node[S]) Dial(ctx context.Context) (*net.UnixConn, error) {
 	}
 }
 
-// dialOnce returns neither a connection nor an error if no owner answers.
+var errNoOwner = errors.New("no owner answers")
+
 func (n *Node[S]) dialOnce(ctx context.Context) (*net.UnixConn, error) {
 	conn, err := viaShortPath(filepath.Join(n.state, socketFile), func(path string) (*net.UnixConn, error) {
 		return net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
@@ -200,7 +201,7 @@ func (n *Node[S]) dialOnce(ctx context.Context) (*net.UnixConn, error) {
 		return nil, fmt.Errorf("another user's patchbay serves this workspace: %w", err)
 	}
 	if err != nil {
-		return nil, nil
+		return nil, errNoOwner
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	var first [1]byte
@@ -208,7 +209,7 @@ func (n *Node[S]) dialOnce(ctx context.Context) (*net.UnixConn, error) {
 	switch inTime := stop(); {
 	case err != nil || !inTime:
 		_ = conn.Close()
-		return nil, nil
+		return nil, errNoOwner
 	case first[0] != greeting:
 		_ = conn.Close()
 		return nil, errors.New("another release of patchbay serves this workspace; end it and try again")

@@ -95,7 +95,7 @@ func (b *bridge) serve(ctx context.Context, conn *net.UnixConn) {
 		}
 	}
 	sender.Go(func() {
-		defer conn.CloseWrite()
+		defer func() { _ = conn.CloseWrite() }()
 		for _, line := range backlog {
 			_, _ = conn.Write(append(line, '\n'))
 		}

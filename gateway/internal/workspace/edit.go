@@ -35,15 +35,15 @@ func AddApp(dir, name string, settings ...Setting) error {
 	}
 	// JSON is YAML, and keeps any text as text.
 	key, _ := yaml.Marshal(name)
-	entry := indent + strings.TrimSpace(string(key)) + ":\n"
+	entry := fmt.Appendf(nil, "%s%s:\n", indent, strings.TrimSpace(string(key)))
 	for _, setting := range settings {
 		value, err := json.Marshal(setting.Value, json.Deterministic(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true))
 		if err != nil {
 			return err
 		}
-		entry += fmt.Sprintf("%s%s%s: %s\n", indent, indent, setting.Key, value)
+		entry = fmt.Appendf(entry, "%s%s%s: %s\n", indent, indent, setting.Key, value)
 	}
-	edited := []byte(strings.TrimLeft(strings.Join(slices.Insert(lines, at, entry), ""), "\n"))
+	edited := []byte(strings.TrimLeft(strings.Join(slices.Insert(lines, at, string(entry)), ""), "\n"))
 	if !ok || yaml.Unmarshal(edited, new(any)) != nil {
 		return fmt.Errorf("%s cannot be edited safely; add this under apps yourself:\n%s", SettingsFile, entry)
 	}

@@ -110,7 +110,7 @@ func TestVariablesStayText(t *testing.T) {
 `})
 	app := w.Apps["crm"]
 	var got []string
-	for _, name := range strings.Split("ABCDEFGH", "") {
+	for name := range strings.SplitSeq("ABCDEFGH", "") {
 		got = append(got, app.Headers[name])
 	}
 	for _, name := range []string{"version", "id", "text", "list"} {

@@ -144,11 +144,12 @@ func (f *File) decode(path []string, node *yaml.Node, into reflect.Value) {
 func (f *File) decodeResolved(path []string, node *yaml.Node, into reflect.Value) {
 	switch into.Kind() {
 	case reflect.Struct, reflect.Map:
-		if node.Kind != yaml.MappingNode {
+		switch {
+		case node.Kind != yaml.MappingNode:
 			f.Faultf(path, "expected keys with values, such as \"name: value\"")
-		} else if into.Kind() == reflect.Map {
+		case into.Kind() == reflect.Map:
 			f.decodeMap(path, node, into)
-		} else {
+		default:
 			f.decodeStruct(path, node, into)
 		}
 	case reflect.Slice:
