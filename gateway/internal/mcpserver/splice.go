@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,12 +16,17 @@ import (
 type splicer struct {
 	// marker is random and never sent, so no client or upstream can forge it.
 	marker string
-	held   []func(out []byte) []byte
+
+	// mu is needed because a notification may be written while a tool still runs.
+	mu   sync.Mutex
+	held []func(out []byte) []byte
 }
 
 // hold returns the stand-in for a string that write appends, escaped for JSON
 // and without quotes.
 func (s *splicer) hold(write func(out []byte) []byte) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.held = append(s.held, write)
 	return s.marker + strconv.Itoa(len(s.held)-1)
 }
@@ -74,6 +80,8 @@ func appendEscaped(out, text []byte) []byte {
 
 // splice appends an encoded message, with the held strings in their places.
 func (s *splicer) splice(out, message []byte) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for len(s.held) > 0 {
 		before, after, found := bytes.Cut(message, []byte(s.marker))
 		if !found {

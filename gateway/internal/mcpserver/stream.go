@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	stdjson "encoding/json"
@@ -104,7 +105,8 @@ type stream struct {
 
 type response struct {
 	encoded []byte
-	splicer
+	// held has the strings that belong in it, if any do.
+	held *splicer
 }
 
 func (st *stream) handle(ctx context.Context, line []byte) {
@@ -124,7 +126,7 @@ func (st *stream) handle(ctx context.Context, line []byte) {
 	if err != nil {
 		encoded = FailureResponse(line, sdk.AsError(err, sdk.CodeUnavailable))
 	}
-	st.responses <- response{encoded, x.splicer}
+	st.responses <- response{encoded, &x.splicer}
 }
 
 // write is the connection's one writer, until there are no more responses.
@@ -132,7 +134,7 @@ func (st *stream) write(conn io.Writer, notifications <-chan mcp.JSONRPCNotifica
 	send := func(r response) {
 		buffer := buffers.Get().(*[]byte)
 		defer buffers.Put(buffer)
-		*buffer = append(r.splice((*buffer)[:0], r.encoded), '\n')
+		*buffer = append(cmp.Or(r.held, &splicer{}).splice((*buffer)[:0], r.encoded), '\n')
 		if _, err := conn.Write(*buffer); err != nil {
 			hangUp()
 		}
