@@ -130,3 +130,19 @@ func TestAPartialViewSaysSoAndLeadsOn(t *testing.T) {
 	v.get(recent.find(`href="([^"]*)">Look earlier`)).has("<code>oldest</code>").lacks("Look earlier")
 	v.get("/console/audit.csv?action=oldest").has(",oldest,")
 }
+
+func TestARunDrawsItsViews(t *testing.T) {
+	t.Parallel()
+	w := workspace(t)
+	const spec = `{root: t, elements: {t: {type: Text, props: {text: {$state: /word}}}}}`
+	w.Write("templates/word.yaml", "generative_spec: "+spec)
+	w.Write("workflows/views.yaml", `description: Show views
+nodes:
+  - {id: inline, type: generative_ui, parameters: {spec: `+spec+`, data: {word: "={{ 'in' + 'line' }}"}}}
+  - {id: saved, type: generative_ui, parameters: {template_id: word, title: Saved, data: {word: kept}}}
+  - {id: missing, type: generative_ui, parameters: {template_id: nothing}}
+`)
+	s := w.Serve()
+	id := s.Connect().Call("run_workflow", `{"workflow_id":"views"}`).Get("run_id").Str
+	signIn(t, s, harness.AdminKey).get("/console/runs/"+id).has(`<iframe title="inline"`, `"state":{"word":"inline"}`, `"state":{"word":"kept"}`, `"code":"not_found"`)
+}

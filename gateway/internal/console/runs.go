@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -116,6 +119,43 @@ type numberedStep struct {
 	Took   time.Duration
 }
 
+// drawn returns the view that a generative_ui step gave, or "" for another step.
+// Its template is looked up as the visitor's, so it shows them nothing hidden.
+func (v *visit) drawn(agent string, step *run.Step) string {
+	if step.Type != string(workflow.GenerativeUI) || len(step.Output) == 0 {
+		return ""
+	}
+	var in struct {
+		Title    string   `json:"title"`
+		Spec     sdk.JSON `json:"spec"`
+		Template string   `json:"template_id"`
+		Data     sdk.JSON `json:"data"`
+	}
+	draw := func() (*genui.View, error) {
+		if err := json.Unmarshal(step.Output, &in); err != nil {
+			return nil, err
+		}
+		if in.Template == "" {
+			inline := genui.Template{ID: step.NodeID, Spec: in.Spec}
+			return inline.Show(in.Title, in.Data)
+		}
+		actor, err := v.Agents.Actor(v.caller, agent)
+		if err != nil {
+			return nil, err
+		}
+		saved, err := v.Templates.Get(actor, in.Template)
+		if err != nil {
+			return nil, err
+		}
+		return saved.Value.Show(in.Title, in.Data)
+	}
+	view, err := draw()
+	if err != nil {
+		view = &genui.View{Error: sdk.AsError(err, sdk.CodeInvalidArgument)}
+	}
+	return string(view.JSON())
+}
+
 // showRun shows a run on its graph. A held call has none.
 func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error {
 	page := struct {
@@ -124,7 +164,9 @@ func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error 
 		Numbered portion[numberedStep]
 		// Unsettled says that a write may or may not have arrived.
 		Unsettled, Own bool
-	}{Run: r, Own: v.caller.Admin || v.caller.User == r.StartedBy && v.isPerson()}
+		Drawn          func(*run.Step) string
+	}{Run: r, Drawn: func(step *run.Step) string { return v.drawn(cmp.Or(r.Agent, v.agentName()), step) },
+		Own: v.caller.Admin || v.caller.User == r.StartedBy && v.isPerson()}
 	page.Unsettled = r.Status == run.Failed && r.Error != nil && r.Error.Code == sdk.CodeOutcomeUnknown
 	if graph != nil {
 		page.Graph = new(draw(graph, r.Steps))
