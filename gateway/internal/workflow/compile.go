@@ -174,6 +174,9 @@ func (c *compiler) name() {
 		case !wellNamed(n.ID):
 			n.ID = strconv.Itoa(i)
 			c.faultf(n, "id", "must be one line of at most %d bytes", maxKey)
+		case itemPath.MatchString(n.ID):
+			c.faultf(n, "id", `cannot contain text such as "[0].", which names the steps in a map`)
+			c.byKey[n.ID] = n
 		case c.byKey[n.ID] != nil:
 			c.faultf(n, "id", "is the id of an earlier node too").Hint = "give each node an id of its own"
 		default:
@@ -193,6 +196,10 @@ func (c *compiler) name() {
 		}
 	}
 }
+
+// itemPath is in the id of each step in a map. Steps and approvals are known by their
+// ids, so a node with such an id would share both with another.
+var itemPath = regexp.MustCompile(`\[\d+\]\.`)
 
 func wellNamed(key string) bool {
 	return len(key) <= maxKey && !strings.ContainsFunc(key, unicode.IsControl)

@@ -111,6 +111,8 @@ func TestGraphFaults(t *testing.T) {
 		}},
 		{"ids", "", []string{"a" + set, "a" + set, "b" + set + ",'name':'a'", " output"},
 			[]string{"earlier node", `"a" already names`, "nodes[3].id…is required", "unreachable"}},
+		{"an id that is also a step's in a map", "m[0].g>m m>g", []string{"m[0].g approve", "m map", "g approve"},
+			[]string{"nodes[0].id…names the steps in a map"}},
 		{"one fault hides no other", "a>b b>c c>b c:3>a", []string{"a acton", reading("b", "1 +"), reading("c", "$node.z.json")},
 			[]string{"c has no port 3", `no type "acton" [action]`, "ends too soon", "cycle", `no node "z"`}},
 	} {
