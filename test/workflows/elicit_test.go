@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -52,9 +53,10 @@ func TestElicitation(t *testing.T) {
 		question := exchange(callResume, about(run, proposed))
 		h.Equal(t, question.Get("method").Str, "elicitation/create")
 		h.Contains(t, question.Get("params.message").Str, "Pay?", l.url+"/entries/pay")
+		h.Equal(t, strings.Contains(question.Get("params.message").Str, "applies the assistant's edits"), proposed != approve)
 		return h.ResultOf(exchange(`"id":%s,"result":%s`, question.Get("id").Raw, reply))
 	}
-	has(t, answer(approve, `{"action":"decline"}`), "error.code", "permission_denied")
+	has(t, answer(approve+`,"edits":{"times":9}`, `{"action":"decline"}`), "error.code", "permission_denied")
 	// The user's word counts, not the model's.
 	has(t, answer(approve, `{"action":"accept","content":{"decision":"reject"}}`), "status", "rejected")
 	l.counts(t, "pay=0")

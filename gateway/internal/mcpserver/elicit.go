@@ -52,10 +52,14 @@ func askUser(r *run.Run, proposed run.Decision) *mcp.CallToolResult {
 		Edits    sdk.JSON      `json:"edits_by_the_assistant,omitzero"`
 	}{a.Preview, a.Requests, proposed.Edits}))
 	_ = details.Indent(jsontext.WithIndent("  "))
+	message := a.Message
+	if len(proposed.Edits) > len("{}") {
+		message += "\n\nApproving also applies the assistant's edits, which the requests below do not yet show."
+	}
 	// The state needs no signature: a client that would forge it could as well
 	// forge the user's reply, and the operator trusts it not to.
 	return server.NewInputRequestBuilder(a.StepID).Elicit(decisionField, mcp.ElicitationParams{
-		Message: fmt.Sprintf("%s\n\n%s", a.Message, details),
+		Message: fmt.Sprintf("%s\n\n%s", message, details),
 		RequestedSchema: &jsonschema.Schema{
 			Type: "object", Required: []string{decisionField}, Properties: map[string]*jsonschema.Schema{decisionField: enum(approve, reject)},
 		},
