@@ -239,7 +239,9 @@ func (p *program) printApproval(id string, a run.Approval) {
 			p.printf("(the request cannot be shown: %s)", request.Error.Message)
 			request.Request = request.Context
 		}
-		_ = p.printJSON(request.Request)
+		if request.Request != nil {
+			_ = p.printJSON(request.Request)
+		}
 	}
 	if !a.ExpiresAt.IsZero() {
 		p.printf("Expires at %s.", localTime(a.ExpiresAt))

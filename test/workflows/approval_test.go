@@ -107,6 +107,31 @@ func TestApprovalsInAMap(t *testing.T) {
 	l.counts(t, "pay-1=1 pay-2=1 pay-3=1")
 }
 
+func TestAnApprovalShowsEveryItemOfALaterMap(t *testing.T) {
+	t.Parallel()
+	l, _, _, c := start(t, "")
+	run := runFlow(c, "gate>map>pay", []string{
+		node("gate", "approve", ""), node("map", "map", `"items":"={{ $json.items }}","concurrency":1`), actWith("pay", "write", `"name":"=pay-{{ $json }}"`),
+	}, `"inputs":{"items":[1,2,3]}`)
+	has(t, run, "approval.requests.#.context.name", `["pay-1","pay-2","pay-3"]`)
+
+	run = c.Call("run_workflow", `{"workflow_id":"w","inputs":{"items":[`+strings.Repeat("1,", 249)+`1]}}`)
+	h.Contains(t, run.Text, "250 items, and the calls for the last 150 are not shown", "/console/runs/")
+	l.counts(t, "pay-1=0")
+}
+
+func TestApprovalsThatMeetShowWhatTheyReleaseTogether(t *testing.T) {
+	t.Parallel()
+	l, _, _, c := start(t, "")
+	run := runFlow(c, "a>both b>both both>pay", []string{
+		node("a", "approve", ""), node("b", "approve", ""), node("both", "join", ""), actWith("pay", "write", `"name":"pay","amount":"={{ $json.a.amount }}"`),
+	}, `"inputs":{"amount":1}`)
+	has(t, run, "approval.requests.#.context.amount", "[1]", "more_approvals.0.requests.#.context.amount", "[1]")
+	has(t, c.Call("resume_workflow", about(run, approve, `"edits":{"amount":7}`)), "approval.step_id", "b", "approval.requests.#.context.amount", "[7]")
+	l.counts(t, "pay=0")
+	has(t, c.Call("resume_workflow", about(run, approve)), "result.body.amount", "7")
+}
+
 const holdWrites = "policy: [{app: ledger, actions: [write], effect: approve}]\n"
 
 func startHolding(t *testing.T, more string) (*ledger, *h.Workspace, *h.Server) {

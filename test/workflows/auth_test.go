@@ -1,22 +1,44 @@
 package workflows
 
 import (
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	h "github.com/patchbay-gateway/patchbay/test/harness"
 )
 
+func connect(w *h.Workspace, user, token string) {
+	w.T.Helper()
+	cmd := w.Command("credential", "set", "ledger", "--user", user)
+	cmd.Stdin = strings.NewReader(token + "\n")
+	h.Must(w.T, cmd.Run())
+}
+
+func TestARefusedCredentialIsNotTriedAgain(t *testing.T) {
+	t.Parallel()
+	l, w, server, _ := start(t, "    auth: {type: bearer, per_user: true}\n")
+	starter := connectAs(w, server, "agent-1")
+	connect(w, "agent-1", "a-revoked-token")
+	l.refuse("pay", slices.Repeat([]int{http.StatusUnauthorized}, 10_000)...)
+	run := runFlow(starter, "", []string{act("pay", "write")})
+	still := starter.Call("get_workflow_run", about(run, `"wait_seconds":1`))
+	l.counts(t, "pay=1")
+	has(t, still, "status", "waiting_auth")
+	h.Contains(t, still.Get("error.link").Str, server.URL)
+
+	l.refuse("pay")
+	connect(w, "agent-1", "a-new-token")
+	has(t, await(starter, run), "status", "succeeded")
+	l.counts(t, "pay=2")
+}
+
 func TestARunWaitsForItsStartersCredential(t *testing.T) {
 	t.Parallel()
 	l, w, server, _ := start(t, "    auth: {type: bearer, per_user: true}\n")
-	connect := func(user, token string) {
-		cmd := w.Command("credential", "set", "ledger", "--user", user)
-		cmd.Stdin = strings.NewReader(token + "\n")
-		h.Must(t, cmd.Run())
-	}
 	starter, approver := connectAs(w, server, "agent-1"), connectAs(w, server, "agent-2", "--approve")
-	connect("agent-2", "the-approvers-token")
+	connect(w, "agent-2", "the-approvers-token")
 	run := runFlow(starter, "gate>pay", []string{node("gate", "approve", ""), act("pay", "write")})
 
 	// The link connects the starter's account, so nobody else gets it.
@@ -26,7 +48,7 @@ func TestARunWaitsForItsStartersCredential(t *testing.T) {
 	h.Contains(t, starter.Call("get_workflow_run", about(run)).Get("error.link").Str, server.URL)
 	l.counts(t, "pay=0")
 
-	connect("agent-1", "the-starters-token")
+	connect(w, "agent-1", "the-starters-token")
 	has(t, await(starter, run), "status", "succeeded")
 	l.counts(t, "pay=1")
 	h.Equal(t, l.seen("pay")[0].authorization, "Bearer the-starters-token")

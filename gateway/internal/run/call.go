@@ -73,6 +73,9 @@ type result struct {
 	// Gate is set if policy holds the call, and NeedsApp if it lacks a credential.
 	Gate     *gate  `json:"gate,omitempty"`
 	NeedsApp string `json:"needs_app,omitempty"`
+	// RefusedAt is set if the starter had a credential, which the app turned down.
+	// Only one that is connected after that time is worth a try.
+	RefusedAt time.Time `json:"refused_at,omitzero"`
 	// Transient says that the failure is one which the node's retry may repeat.
 	Transient bool `json:"transient,omitzero"`
 }
@@ -185,6 +188,7 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 		wrote, keyed = true, hasKey
 		return uuid.NewSHA1(uuid.Nil, []byte(l.record.ID+"/"+j.step.ID)).String(), nil
 	}}
+	asked := time.Now()
 	reply := l.config.Invoker.Run(sending, actor, request)
 	for !wrote && reply.Status == 0 && reply.Err.Code == sdk.CodeRateLimited && pause(sending, rateLimitPause) {
 		reply = l.config.Invoker.Run(sending, actor, request)
@@ -199,7 +203,12 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 	case reply.Err.Code == sdk.CodeApprovalRequired && !wrote && reply.Err.RunID == "":
 		r.Step.Status, r.Step.Error, r.Gate = WaitingHuman, nil, l.holdGate(sending, actor, j.step.ID, c)
 	case reply.Err.Code == sdk.CodeAuthRequired && !wrote:
-		r.Step.Status, r.NeedsApp = WaitingAuth, c.App
+		// A refusal with no link is of a credential in the settings, which no connecting mends.
+		if l.config.Invoker.Connected(sending, c.App, actor.User) != nil {
+			r.Step.Status, r.NeedsApp = WaitingAuth, c.App
+		} else if reply.Err.Link != "" {
+			r.Step.Status, r.NeedsApp, r.RefusedAt = WaitingAuth, c.App, asked
+		}
 	case wrote && !keyed && reply.Status >= http.StatusInternalServerError && reply.Status != http.StatusServiceUnavailable:
 		r.Transient = false // the app may have made the change before it failed
 	}

@@ -52,7 +52,10 @@ func (s *Service) Decide(ctx context.Context, caller access.Caller, id string, d
 		subject += ": " + d.Reason
 	}
 	return s.change(ctx, caller, r, "resume_workflow", subject, func(_ *store.Tx, r *record) error {
-		g := r.gate(g.StepID)
+		g, err := r.gateFor(g.StepID) // it may have been withdrawn meanwhile
+		if err != nil {
+			return err
+		}
 		if err := r.mayDecide(caller, g, d.Approve); err != nil {
 			err.Link, err.RunID = s.config.Link(id), id
 			return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -110,7 +111,8 @@ func (s *Service) recheckCredentials() {
 	nudge(s.poke)
 }
 
-// wakeConnected resumes the runs whose starter now has the credential that they lacked.
+// wakeConnected resumes the runs whose starter now has the credential that they lacked,
+// or another than the one that was refused.
 func (s *Service) wakeConnected(ctx context.Context) error {
 	type need struct{ app, user string }
 	needs, err := store.All(ctx, s.config.DB, func(n *need) []any { return []any{&n.app, &n.user} },
@@ -119,8 +121,10 @@ func (s *Service) wakeConnected(ctx context.Context) error {
 		if s.config.Invoker.Connected(ctx, n.app, n.user) != nil {
 			continue
 		}
-		err = errors.Join(err, s.updateEach(ctx, func(r *record) {
-			if r.Status.Waiting() {
+		connections, failed := s.config.Invoker.Credentials.List(ctx, n.user)
+		err = errors.Join(err, failed, s.updateEach(ctx, func(r *record) {
+			newer := func(c credential.Connection) bool { return c.Since.After(r.RefusedAt) }
+			if r.Status.Waiting() && (r.RefusedAt.IsZero() || slices.ContainsFunc(connections, newer)) {
 				r.resume()
 			}
 		}, `SELECT id FROM runs WHERE needs_app = $1 AND user_name = $2`, n.app, n.user))

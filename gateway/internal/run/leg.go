@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // A leg is one stretch of a run. All that steers it is fixed when it becomes due,
@@ -39,7 +40,7 @@ func (s *Service) executeLeg(ctx context.Context, workflowCtx dbos.Context, id l
 		return err
 	}
 	if l.graph, err = l.plan.graph(); err != nil {
-		return err
+		return l.refuse(workflowCtx, err)
 	}
 
 	w := newWalk(l.graph, l.plan.Inputs, journal, r.knownGates())
@@ -55,6 +56,18 @@ func (s *Service) executeLeg(ctx context.Context, workflowCtx dbos.Context, id l
 		l.previewGates(w)
 	}
 	return l.end(workflowCtx, w)
+}
+
+// refuse fails a run whose definition an earlier release accepted, and this one does not.
+func (l *leg) refuse(ctx context.Context, cause error) error {
+	return l.update(ctx, l.record.ID, func(_ *store.Tx, r *record) error {
+		if r.Status == Running && r.Leg == l.record.Leg {
+			r.end(Failed)
+			r.Error = sdk.Errorf(sdk.CodeInvalidArgument, "this release no longer accepts the definition that the run started with: %v", cause).
+				WithHint("correct the workflow and start a new run, minding the steps that this one has done; or retry it on the earlier release")
+		}
+		return nil
+	})
 }
 
 // knownGates returns the gates as they were when the present leg became due.
@@ -117,7 +130,7 @@ func (r *record) conclude(w *walk) {
 	var decided bool
 	for _, wait := range waits {
 		if wait.Gate == nil {
-			r.NeedsApp, r.Error = wait.NeedsApp, wait.Step.Error
+			r.NeedsApp, r.RefusedAt, r.Error = wait.NeedsApp, wait.RefusedAt, wait.Step.Error
 			continue
 		}
 		r.Status = WaitingHuman
@@ -125,6 +138,8 @@ func (r *record) conclude(w *walk) {
 			r.Gates = append(r.Gates, wait.Gate)
 		} else if g.Verdict != nil {
 			decided = true
+		} else {
+			g.Requests = wait.Gate.Requests
 		}
 	}
 	if decided {

@@ -53,7 +53,12 @@ func (w *walk) startLoop(f *frame, n *workflow.Node, step *Step, scope workflow.
 		}
 	}
 	l.results = make([]expression.Value, len(l.items))
-	for range min(n.Concurrency, len(l.items)) {
+	w.loops[step.ID] = l
+	atOnce := n.Concurrency
+	if w.widen != nil {
+		atOnce = w.widen(l)
+	}
+	for range min(atOnce, len(l.items)) {
 		w.beginItem(l)
 	}
 	return true, nil
@@ -102,6 +107,7 @@ func (w *walk) endIfFailed(l *loop) {
 
 func (w *walk) endLoop(l *loop) {
 	l.over = true
+	delete(w.loops, l.step.ID)
 	l.step.took(l.started)
 	w.finish(l.frame, l.node, l.step)
 }

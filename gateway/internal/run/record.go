@@ -38,7 +38,10 @@ type record struct {
 	// Gates are all the approvals asked for, decided or not.
 	Gates []*gate `json:"gates,omitempty"`
 	// NeedsApp is the app whose credential a step waits for.
-	NeedsApp   string     `json:"needs_app,omitempty"`
+	NeedsApp string `json:"needs_app,omitempty"`
+	// RefusedAt goes with NeedsApp, and is as in [result].
+	RefusedAt time.Time `json:"refused_at,omitzero"`
+
 	FailedStep string     `json:"failed_step,omitempty"`
 	Error      *sdk.Error `json:"error,omitempty"`
 	Reason     string     `json:"reason,omitempty"`

@@ -2,8 +2,6 @@ package run
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
@@ -76,34 +74,4 @@ func sampleAnswer(schema sdk.JSON) sdk.JSON {
 		return sdk.JSON(`"(the model's answer)"`)
 	}
 	return signature.New(&sdk.Action{Output: schema}, nil, nil).Sample()
-}
-
-// previewGates gives each new approval the requests that it would release. It
-// walks on as if that one were granted, as far as the first calls.
-func (l *leg) previewGates(w *walk) {
-	waiting := w.waiting()
-	for _, wait := range waiting {
-		if wait.Step.Type != string(workflow.Approve) || w.gates[wait.Step.ID] != nil {
-			continue
-		}
-		gates := maps.Clone(w.gates)
-		gates[wait.Step.ID] = &gate{Verdict: &Verdict{Approved: true}}
-		_ = newWalk(l.graph, l.plan.Inputs, w.journal, gates).run(l.ctx, &rehearsal{perform: func(j *job) *result {
-			released := !slices.ContainsFunc(waiting, func(other *result) bool { return other.Step.ID == j.step.ID })
-			if released && j.node.Type == workflow.Action {
-				wait.Gate.Requests = append(wait.Gate.Requests, l.describeNow(j))
-			}
-			j.step.Status = WaitingHuman
-			return &result{Step: j.step}
-		}})
-	}
-}
-
-func (l *leg) describeNow(j *job) Request {
-	c := decode[call](j.step.Input)
-	actor, err := l.actorNow(l.ctx, l.record)
-	if err != nil {
-		return Request{StepID: j.step.ID, App: c.App, Action: c.Action, Context: c.Context, Error: sdk.AsError(err, sdk.CodeUnavailable)}
-	}
-	return l.describe(l.ctx, actor, j.step.ID, c)
 }

@@ -99,8 +99,8 @@ type Approval struct {
 	Message string `json:"message,omitempty"`
 	// Preview is what the workflow's author chose to show.
 	Preview sdk.JSON `json:"preview,omitzero"`
-	// Requests are the calls that approving sends at once. Calls that come after
-	// them depend on their replies, and cannot be shown.
+	// Requests are the first calls that approving lets through, on each branch and for
+	// each item of a map. Calls after them depend on their replies, and cannot be shown.
 	Requests []Request `json:"requests,omitempty"`
 	// Approvers are the users and groups who may decide; if empty, all who may approve.
 	Approvers        []string  `json:"approvers,omitempty"`

@@ -62,6 +62,8 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view
 	if r.NeedsApp != "" && r.ownedBy(caller) {
 		if missing := s.config.Invoker.Connected(ctx, r.NeedsApp, r.Starter.User); missing != nil {
 			run.Error = sdk.AsError(missing, sdk.CodeUnavailable)
+		} else if !r.RefusedAt.IsZero() {
+			run.Error.Link, _ = s.config.Invoker.Credentials.Link(ctx, r.NeedsApp, r.Starter.User) // the error stands without one
 		}
 	}
 	if r.Status == Succeeded {
@@ -83,7 +85,8 @@ func (s *Service) steps(ctx context.Context, r *record) ([]*Step, error) {
 	return append(slices.DeleteFunc(steps, func(step *Step) bool { return step.Status.Waiting() }), recent...), err
 }
 
-// Graph returns the workflow as it was when a run started, or nil for a held call.
+// Graph returns the workflow as it was when a run started. It is nil for a held call,
+// and for a definition that this release no longer accepts.
 func (s *Service) Graph(ctx context.Context, caller access.Caller, id string) (*workflow.Graph, error) {
 	if _, err := s.find(ctx, caller, id); err != nil {
 		return nil, err
@@ -92,7 +95,8 @@ func (s *Service) Graph(ctx context.Context, caller access.Caller, id string) (*
 	if err := s.config.DB.QueryRow(ctx, `SELECT plan FROM run_data WHERE run_id = $1`, id).Scan(packed{&p}); err != nil || p.Definition == nil {
 		return nil, err
 	}
-	return p.graph()
+	graph, _ := p.graph() // the run is still to be seen, and cancelled
+	return graph, nil
 }
 
 // A Filter chooses runs. An unset field matches all.

@@ -44,7 +44,11 @@ type walk struct {
 	gates  map[string]*gate
 	// granting approves every approve node, in a dry run.
 	granting bool
-	root     *frame
+	// widen, if set, returns how many items a map begins at once, in place of its concurrency.
+	widen func(*loop) int
+	root  *frame
+	// loops are the maps under way, by their steps' ids.
+	loops map[string]*loop
 	// order is each node's place in the graph.
 	order map[*workflow.Node]int
 
@@ -119,7 +123,7 @@ func (f *frame) result() expression.Value {
 func newWalk(graph *workflow.Graph, inputs sdk.JSON, journal []*Step, gates map[string]*gate) *walk {
 	w := &walk{
 		graph: graph, inputs: expression.Parse(inputs), gates: gates, root: newFrame(nil, 0, ""),
-		order: map[*workflow.Node]int{}, done: map[string]*Step{}, flying: map[string]*job{},
+		order: map[*workflow.Node]int{}, done: map[string]*Step{}, flying: map[string]*job{}, loops: map[string]*loop{},
 	}
 	for i, n := range graph.Nodes {
 		w.order[n] = i
