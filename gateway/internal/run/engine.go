@@ -48,6 +48,8 @@ type engine struct {
 	dbos   dbos.Context
 	closed bool
 	place  *store.Checkpoints
+	// commit executes the statements that record writes.
+	commit func(ctx context.Context, query string, args ...any) (int64, error)
 	// executor is fixed on SQLite, where one process at a time has the workspace:
 	// DBOS then recovers the last one's legs as it launches.
 	executor      string
@@ -103,9 +105,9 @@ func (e *engine) start(ctx context.Context) (err error) {
 	if e.place, err = e.db.OpenCheckpoints(ctx); err != nil {
 		return err
 	}
-	e.executor = "local"
+	e.executor, e.commit = "local", (&committer{db: e.db}).Exec
 	if e.place.Postgres != nil {
-		e.executor = rand.Text()
+		e.executor, e.commit = rand.Text(), e.db.Exec
 		if err := e.startHeartbeat(ctx); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func loadIntents(ctx context.Context, q store.Querier, runID string) (map[string
 // intend commits a write's intent. It succeeds once for each step, whichever
 // replica asks, and only while this leg is the run's present one.
 func (l *leg) intend(ctx context.Context, step *Step, keyed bool) error {
-	added, err := l.config.DB.Exec(ctx, `INSERT INTO run_writes (run_id, step, digest, keyed)
+	added, err := l.engine.commit(ctx, `INSERT INTO run_writes (run_id, step, digest, keyed)
 		SELECT id, $2, $3, $4 FROM runs WHERE id = $1 AND status = $5 AND leg = $6`,
 		l.record.ID, step.ID, digest(step.Input), keyed, string(Running), int64(l.record.Leg))
 	switch {
@@ -47,7 +47,7 @@ func (l *leg) intend(ctx context.Context, step *Step, keyed bool) error {
 func (l *leg) conclude(ctx context.Context, r *result) {
 	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
-	_, err := l.config.DB.Exec(ctx, `UPDATE run_writes SET outcome = $1 WHERE run_id = $2 AND step = $3`, pack(r), l.record.ID, r.Step.ID)
+	_, err := l.engine.commit(ctx, `UPDATE run_writes SET outcome = $1 WHERE run_id = $2 AND step = $3`, pack(r), l.record.ID, r.Step.ID)
 	if err != nil {
 		l.config.Log.Warn("a write's outcome is kept only as a checkpoint", "run", l.record.ID, "step", r.Step.ID, "error", err)
 	}

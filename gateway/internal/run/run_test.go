@@ -255,3 +255,34 @@ func TestARunStopsAtItsLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestADefinitionThatNoLongerCompilesFailsItsRun(t *testing.T) {
+	t.Parallel()
+	db, ctx := storetest.Open(t, t.TempDir(), ""), t.Context()
+	s := open(t, db, echo)
+	id := await(t, s, start(t, s, access.Admin(), chain(`approve {}`)), WaitingHuman).ID
+	_, err := db.Exec(ctx, `UPDATE run_data SET plan = $1`, pack(plan{Definition: chain(`approve {}`, `retired {}`)}))
+	must(t, err)
+	_, err = s.Graph(ctx, access.Admin(), id)
+	must(t, err)
+
+	must(t, s.update(ctx, id, func(_ *store.Tx, r *record) error { r.decide(&Verdict{Approved: true}, r.Gates...); return nil }))
+	if message := await(t, s, id, Failed).Error.Message; !strings.Contains(message, "no longer accepts") || !strings.Contains(message, "retired") {
+		t.Errorf("the error is %q", message)
+	}
+}
+
+func TestStatementsThatShareACommitFailAlone(t *testing.T) {
+	t.Parallel()
+	c := &committer{db: storetest.Open(t, t.TempDir(), "")}
+	var batch []*statement
+	for _, id := range []string{"a", "a", "b"} {
+		batch = append(batch, &statement{query: `INSERT INTO run_executors (id, seen_ms) VALUES ($1, 0)`, args: []any{id}, done: make(chan struct{})})
+	}
+	c.commit(t.Context(), batch)
+	for i, s := range batch {
+		if repeat := i == 1; store.IsUniqueViolation(s.err) != repeat || !repeat && (s.err != nil || s.affected != 1) {
+			t.Errorf("statement %d added %d rows: %v", i, s.affected, s.err)
+		}
+	}
+}
