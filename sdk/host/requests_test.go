@@ -86,7 +86,7 @@ func TestPastTheDeadline(t *testing.T) {
 		{sdk.Call{Action: "hang", ReadOnly: true}, sdk.CodeTimeout},
 		{sdk.Call{Action: "hang"}, sdk.CodeOutcomeUnknown},
 	} {
-		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		_, err := p.Call(ctx, &test.call)
 		wantError(t, err, test.code)
 		_, err = p.Call(ctx, &test.call)

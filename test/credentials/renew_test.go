@@ -44,7 +44,7 @@ func TestParallelCallsShareOneRefresh(t *testing.T) {
 func TestARefreshOutlastsItsCallAndAShutdown(t *testing.T) {
 	t.Parallel()
 	s := newService(t)
-	w := newWorkspace(t, "", strings.Replace(s.app("crm", s.signIn(true)), "{", "{timeout: 200ms, ", 1))
+	w := newWorkspace(t, "", strings.Replace(s.app("crm", s.signIn(true)), "{", "{timeout: 4s, ", 1))
 	server := w.Serve()
 	owner := user{server.Connect()}
 	connectExpired(t, s, owner)

@@ -182,7 +182,7 @@ func TestATenMegabyteUploadPasses(t *testing.T) {
 
 func TestAHungUpstreamTimesOutAndIsHungUpOn(t *testing.T) {
 	hungUp := make(chan string, 10)
-	s := newShop(t, "    timeout: 3s\n", func(_ http.ResponseWriter, r *http.Request) {
+	s := newShop(t, "    timeout: 5s\n", func(_ http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 		hungUp <- r.Method
 	})

@@ -91,8 +91,9 @@ func (p *Process) Await(pattern string) (group string) {
 
 // Alive reports whether a process of any origin is running.
 func Alive(pid int) bool {
-	state, err := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output()
-	return err == nil && !strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
+	// In a container without an init process, nobody collects an orphan that has ended.
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ")
 }
 
 // A Server is patchbay serve.

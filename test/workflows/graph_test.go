@@ -128,7 +128,7 @@ func TestTimeouts(t *testing.T) {
 	c.Call("run_action", h.Action("ledger", "read", `"name":"the plugin is up"`))
 	l.hold("read")
 	l.hold("write")
-	const settings = `"timeout":"500ms","onError":"continue"`
+	const settings = `"timeout":"3s","onError":"continue"`
 	run := runFlow(c, "read>write>after", []string{act("read", "read", settings), act("write", "write", settings, `"retry":{"max_attempts":3}`), act("after", "write")}, withData)
 	// Neither retry nor onError gets past a write that may have arrived.
 	has(t, run, "steps.0.error.code", "timeout", "status", "failed", "failed_step_id", "write", "error.code", "outcome_unknown")

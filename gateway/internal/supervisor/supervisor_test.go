@@ -21,6 +21,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/supervisor"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/test/harness"
 )
 
 const (
@@ -88,21 +89,11 @@ func wantError(t *testing.T, err error, code sdk.Code, part string) {
 // wantGone waits for processes to end. An orphan that nobody reaps has ended too.
 func wantGone(t *testing.T, pids ...int) {
 	t.Helper()
-	deadline, poll := time.After(20*time.Second), time.Tick(10*time.Millisecond)
 	for _, pid := range pids {
 		if pid == 0 {
 			t.Fatal("there was no process")
 		}
-		for syscall.Kill(pid, 0) == nil {
-			if state, _ := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(pid)).Output(); strings.Contains(string(state), "Z") {
-				break
-			}
-			select {
-			case <-poll:
-			case <-deadline:
-				t.Fatalf("process %d is still running", pid)
-			}
-		}
+		harness.Eventually(t, "process "+strconv.Itoa(pid)+" has ended", func() bool { return !harness.Alive(pid) })
 	}
 }
 
