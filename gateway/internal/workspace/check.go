@@ -27,6 +27,10 @@ func (s *Settings) check(file *yamlfile.File) {
 	if s.PublicURL != "" {
 		at.Key("public_url").URL(s.PublicURL, "http", "https")
 		s.PublicURL = strings.TrimRight(s.PublicURL, "/")
+		if _, rest, _ := strings.Cut(s.PublicURL, "://"); strings.ContainsAny(rest, "/?#") {
+			at.Key("public_url").Faultf("expected no path or query, as in https://mcp.example.com; " +
+				"the console and sign-in need the root of a host, so give the gateway a name or a port of its own")
+		}
 	}
 	for _, host := range s.AllowedHosts {
 		if strings.ContainsAny(host, "/*, ") {
