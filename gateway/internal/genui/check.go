@@ -135,6 +135,9 @@ func (c *checker) element(at place, element gjson.Result) (size int) {
 	component := c.Components[name.Str]
 	if component != nil {
 		c.arguments(at.into("props"), element.Get("props"), component.Props)
+		if strings.HasSuffix(name.Str, "Chart") {
+			c.reads = append(c.reads, func() { c.chart(at.into("props"), element.Get("props")) })
+		}
 		if !component.Children && children.Get("#").Int() > 0 {
 			c.fault(at.into("children").field, "a %s shows no children", name.Str).Hint = "put it and them in a Stack"
 		}

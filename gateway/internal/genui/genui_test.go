@@ -78,7 +78,13 @@ func TestFaults(t *testing.T) {
 		"confirm":   {spec(press(`{"action":"setState","confirm":{"title":"x","message":"x"}}`)), []string{"a.on.press: only runAction has confirm, onSuccess and onError"}},
 		"watch":     {spec(`{"type":"Stack","watch":{"/name":{"action":"runAction"}}}`), []string{"a.watch./name.action: a watch cannot call an app"}},
 		"check":     {spec(`{"type":"Input","props":{"label":"x","name":"x","checks":[{"type":"requird","message":"x"}]}}`), []string{`a.props.checks[0].type: there is no choice "requird" required,requiredIf`}},
+		"chart keys": {spec(`{"type":"BarChart","props":{"data":{"$state":"/items"},"x":"titl","y":["don"]}}`), []string{
+			`a.props.x: there is no data key "titl" title`, `a.props.y: there is no data key "don" done`,
+		}},
+		"own rows": {spec(`{"type":"PieChart","props":{"data":[{"plan":"a","total":1}],"x":"plan","y":"totl"}}`), []string{`a.props.y: there is no data key "totl" total`}},
 
+		"sparse chart":  {spec(`{"type":"LineChart","props":{"data":{"$state":"/items"},"x":"tags.0","y":["none","done"]}}`), nil},
+		"rows to come":  {spec(`{"type":"LineChart","props":{"data":{"$state":"/later"},"x":"a","y":"b"}}`), nil},
 		"null props":    {spec(`{"type":"Card","props":{"title":null},"children":null}`), nil},
 		"escaped path":  {spec(text(`{"$state":"/a~1b/c.d"}`)), nil},
 		"placeholder":   {spec(text(`{"$state":"/later/x/0"}`)), nil},

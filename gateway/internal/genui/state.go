@@ -25,6 +25,7 @@ const (
 type node struct {
 	gjson.Result
 	index map[string]*node
+	keys  map[string]bool
 }
 
 func (n *node) members() map[string]*node {
