@@ -18,7 +18,8 @@ func (v *visit) uploadForm(refusal error) error {
 	if err := v.mustAdminister("add apps"); err != nil {
 		return err
 	}
-	return v.show("upload", "Add an app", nil, refusal)
+	mayHaveReplicas := v.Settings().Database != ""
+	return v.show("upload", "Add an app", mayHaveReplicas, refusal)
 }
 
 func (v *visit) upload() error {
