@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -87,6 +88,8 @@ func TestEditingContextsSkillsAndTemplates(t *testing.T) {
 	v.post(refunds, "do", "disable").has("Enable")
 	harness.Lacks(t, client.Call("list_contexts", `{}`).Text, "refunds")
 	v.post(refunds, "do", "delete").has("Deleted").lacks("refunds")
+	v.post(refunds, "do", "save", "version", "1", "name", "refunds", "description", "From an older tab").is(http.StatusNotFound).
+		has("no longer there", "From an older tab", `action="/console/new/context"`)
 
 	client.Call("add_skill", `{"name":"triage","description":"Old","content":"---\nname: triage\ndescription: Old\n---\nGo.","scripts":{"a.sh":"true"}}`)
 	v.post("/console/skills/triage", "do", "save", "version", "1", "content", "No front matter").is(refused).has("must begin with front matter", "No front matter")
@@ -99,6 +102,26 @@ func TestEditingContextsSkillsAndTemplates(t *testing.T) {
 	v.post("/console/new/template", "name", "figure", "description", "A figure", "spec", spec).has("Saved", "12345678901234567890")
 	harness.Equal(t, gjson.Get(v.post("/console/preview", "spec", spec, "data", `{"n":7}`).HTML, "spec.state.n").Raw, "7")
 	harness.Contains(t, gjson.Get(v.post("/console/preview", "spec", "{").HTML, "error.message").Str, "is not JSON")
+}
+
+func TestPagesWaitForAppsThatAreStarting(t *testing.T) {
+	t.Parallel()
+	for path, want := range map[string]string{"/console/templates": "own-view", "/console/agents/default/clients": "tardy"} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewWorkspace(t, harness.Files{
+				"templates/own-view.yaml": "app_name: tardy\ngenerative_spec: {root: a, elements: {a: {type: Separator}}}\n",
+				"tardy.sh":                "#!/bin/sh\nsleep 1\nexec '" + harness.Bin("testplugin") + "'\n",
+			})
+			_, key := newKey(w, "--user", "agent-1", "--all-agents")
+			harness.Must(t, os.Chmod(w.Path("tardy.sh"), 0o700))
+			w.Write("patchbay.yaml", "apps: {tardy: {plugin: '"+w.Path("tardy.sh")+"'}}\n")
+			// Serve would wait until the gateway is ready.
+			s := &harness.Server{Process: harness.Start(t, w.Command("serve", "--listen", "127.0.0.1:0"))}
+			s.URL = s.Await(`(http://127\.0\.0\.1:\d+)/mcp`)
+			signIn(t, s, key).get(path).has(want)
+		})
+	}
 }
 
 func TestAPluginsPageIsDrawnForItsViewer(t *testing.T) {

@@ -93,6 +93,51 @@ func TestAClientsKeyGetsNoMoreThanOverMCP(t *testing.T) {
 	person.get(held).has("needs approval")
 }
 
+func TestAClientsKeyChangesTemplatesOnlyAsTheToolsDo(t *testing.T) {
+	t.Parallel()
+	w := workspace(t)
+	s := w.Serve()
+	_, ownKey := newKey(w, "--user", "agent-1", "--all-agents", "--publish")
+	_, clientKey := newKey(w, "--user", "agent-1", "--all-agents")
+	person, v := signIn(t, s, ownKey), signIn(t, s, clientKey)
+	form := func(version, name, text string, more ...string) []string {
+		spec := `{"root":"a","elements":{"a":{"type":"Text","props":{"text":"` + text + `"}}}}`
+		return append(more, "do", "save", "version", version, "name", name, "spec", spec)
+	}
+
+	v.post("/console/new/template", form("", "note", "x", "app", "*", "default", "on")...).is(http.StatusForbidden)
+	note := v.post("/console/new/template", form("", "note", "the-first")...).has("Saved").place()
+	v.post(note, form("1", "note", "the-second")...).has("Saved").lacks("Restore")
+	v.post(note, form("2", "note", "x", "app", "helpdesk")...).is(http.StatusForbidden)
+	v.post(note, form("2", "renamed", "x")...).is(http.StatusForbidden)
+	v.get(note + "?show=1").has("the-second").lacks("the-first")
+	for _, do := range []string{"restore", "share", "unshare", "enable", "disable"} {
+		v.post(note, "do", do, "version", "1").is(http.StatusForbidden)
+	}
+	person.post(note, form("2", "renamed", "x", "app", "helpdesk")...).has("Saved")
+
+	w.Write("patchbay.yaml", w.Read("patchbay.yaml")+"ui: false\n")
+	v.await("/console/templates", "turn templates off")
+	v.post("/console/new/template", form("", "other", "x")...).is(http.StatusForbidden)
+}
+
+func TestARunIsReadUnderItsOwnAgentsSwitch(t *testing.T) {
+	t.Parallel()
+	w := workspace(t)
+	w.Write("agents/blind.yaml", "tools: {get_workflow_run: false}\n")
+	s := w.Serve()
+	_, ownKey := newKey(w, "--user", "agent-1", "--all-agents", "--publish")
+	_, clientKey := newKey(w, "--user", "agent-1", "--all-agents")
+	_, blindKey := newKey(w, "--user", "agent-1", "--agent", "blind")
+	path := signIn(t, s, ownKey).post("/console/workflows/close-ticket", "as", "blind").is(http.StatusOK).place()
+
+	v := signIn(t, s, clientKey)
+	v.get(path + "?as=default").is(http.StatusNotFound)
+	v.get("/console/runs").is(http.StatusOK).lacks(path)
+	v.get("/console/workflows/close-ticket").is(http.StatusOK).lacks(path)
+	signIn(t, s, blindKey).get(path).is(http.StatusForbidden)
+}
+
 func TestConnectingAnAccount(t *testing.T) {
 	t.Parallel()
 	w := workspace(t)
@@ -107,6 +152,12 @@ func TestConnectingAnAccount(t *testing.T) {
 	form := v.post("/console/accounts", "app", "helpdesk", "user", "agent-1", "do", "connect").has("Connect helpdesk", "agent-1")
 	v.post(form.Path, "value", harness.HelpdeskToken).has("is connected")
 	v.post(getTicket, "arguments", `{"ticket_id":1}`).has(`"subject"`)
+
+	_, clientKey := newKey(w, "--user", "agent-1", "--agent", "default")
+	client := signIn(t, s, clientKey)
+	client.get("/console/accounts").has("Your own").lacks("Reconnect")
+	client.post("/console/accounts", "app", "helpdesk", "user", "agent-1", "do", "connect").is(http.StatusNotFound)
+	v.get("/console/accounts").has("Reconnect")
 
 	other.get("/console/accounts").has("not connected").lacks("agent-1")
 	for _, do := range []string{"connect", "disconnect"} {

@@ -13,6 +13,7 @@ import (
 type account struct {
 	credential.Connection
 	// Connectable is false for another user's, and for one that its app no longer takes.
+	// Only a person may replace one that works, as only a person may disconnect it.
 	Connectable bool
 }
 
@@ -30,7 +31,11 @@ func (v *visit) accounts() (accounts []account, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, app := range v.Catalog.Peek().Apps {
+	snapshot, err := v.Catalog.Snapshot(v.ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, app := range snapshot.Apps {
 		if !actor.Admin && !actor.Agent.HasApp(app) {
 			continue
 		}
@@ -40,7 +45,7 @@ func (v *visit) accounts() (accounts []account, err error) {
 			}
 			a := account{credential.Connection{App: app.Name, User: user, State: "not connected"}, true}
 			if i := slices.IndexFunc(stored, func(c credential.Connection) bool { return c.App == app.Name && c.User == user }); i >= 0 {
-				a.Connection = stored[i]
+				a.Connection, a.Connectable = stored[i], stored[i].State != credential.Connected || v.isPerson()
 				stored = slices.Delete(stored, i, i+1)
 			}
 			accounts = append(accounts, a)
@@ -70,7 +75,7 @@ func (v *visit) changeAccount() error {
 	}
 	app, user, connect := v.field("app"), v.field("user"), v.field("do") == "connect"
 	if !slices.ContainsFunc(accounts, func(a account) bool { return a.App == app && a.User == user && (a.Connectable || !connect) }) {
-		return sdk.Errorf(sdk.CodeNotFound, "you have no such account in %.100q", app)
+		return sdk.Errorf(sdk.CodeNotFound, "you have no such account in %.100q, or may not change it", app)
 	}
 	if connect {
 		link, err := v.Credentials.Link(v.ctx, app, user)

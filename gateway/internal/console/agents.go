@@ -35,7 +35,9 @@ func (c *Console) agents() *shelf[agent.Agent] {
 				choices(slices.Concat(c.Settings().AppNames(), form["apps"]), form["apps"]), choices(form["offered"], form["tools"]),
 			}, v.mustAdminister("see how an agent is defined")
 		},
-		usable: func(actor *access.Actor, o *object.Object[agent.Agent]) bool { return actor.MayUse(o.Name) },
+		usable: func(_ context.Context, actor *access.Actor, o *object.Object[agent.Agent]) bool {
+			return actor.MayUse(o.Name)
+		},
 	}
 }
 
@@ -129,6 +131,10 @@ func (v *visit) clientsForm(made *access.NewKey, refusal error) error {
 	if err != nil {
 		return err
 	}
+	snapshot, err := v.Catalog.Snapshot(v.ctx)
+	if err != nil {
+		return err
+	}
 	page := struct {
 		Name, Description, Instructions string
 		Apps                            []string
@@ -136,7 +142,7 @@ func (v *visit) clientsForm(made *access.NewKey, refusal error) error {
 		Setups                          []setup
 		Made                            *access.NewKey
 		Keys                            portion[access.Key]
-	}{Name: actor.Agent.Name, Description: actor.Agent.Description, Apps: actor.AppNames(v.Catalog.Peek()), Made: made}
+	}{Name: actor.Agent.Name, Description: actor.Agent.Description, Apps: actor.AppNames(snapshot), Made: made}
 	if has(actor, "get_instructions") {
 		page.Instructions = actor.Agent.Instructions
 	}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"net/url"
@@ -75,6 +76,7 @@ func (c *Console) uiTemplates() *shelf[genui.Template] {
 		store: c.Templates.Store,
 		list:  "list_generative_ui_templates", get: "get_generative_ui_template", add: "create_generative_ui_template",
 		update: "update_generative_ui_template", remove: "delete_generative_ui_template",
+		off:     func() bool { return !c.Settings().UI },
 		summary: func(t *genui.Template) string { return t.Description },
 		fill: func(t *genui.Template) (url.Values, error) {
 			spec := t.Spec
@@ -90,16 +92,23 @@ func (c *Console) uiTemplates() *shelf[genui.Template] {
 		extra: func(_ *visit, _ *object.Object[genui.Template], form url.Values) (any, error) {
 			return string(preview(form).JSON()), nil
 		},
-		usable: func(actor *access.Actor, o *object.Object[genui.Template]) bool {
-			_, err := c.Templates.Get(actor, o.ID)
+		usable: func(ctx context.Context, actor *access.Actor, o *object.Object[genui.Template]) bool {
+			_, err := c.Templates.Get(ctx, actor, o.ID)
 			return err == nil
 		},
 	}
 }
 
 func parseTemplate(v *visit, t *genui.Template) (err error) {
+	old := *t
 	t.ID, t.Description, t.App, t.Action = v.field("name"), v.text("description"), v.field("app"), v.field("action")
 	t.Default = v.field("default") != ""
+	if t.App != old.App || t.Action != old.Action || t.Default != old.Default || old.ID != "" && t.ID != old.ID {
+		// No tool does this, and a default decides how a call's result is shown to others.
+		if err := v.mustBePerson("rename a template, or apply one to an action's results"); err != nil {
+			return err
+		}
+	}
 	t.Spec, err = v.json("spec")
 	return err
 }

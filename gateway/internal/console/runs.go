@@ -3,11 +3,13 @@ package console
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
@@ -36,12 +38,22 @@ func (v *visit) waiting() int {
 	return len(runs)
 }
 
-// mayReadRuns holds those who cannot approve to their agent's switch.
-func (v *visit) mayReadRuns() (err error) {
-	if !v.caller.Approve {
-		_, err = v.actor("get_workflow_run", "run_workflow")
+// runCaller is the visitor as runs know them. One who cannot approve has only the
+// agents whose switches let them read a run; a person may also follow one that they can start.
+func (v *visit) runCaller() (access.Caller, error) {
+	caller := v.caller
+	if caller.Approve {
+		return caller, nil
 	}
-	return err
+	caller.Agents = slices.DeleteFunc(v.Agents.Names(v.caller), func(name string) bool {
+		actor, err := v.Agents.Actor(v.caller, name)
+		reads := err == nil && (has(actor, "get_workflow_run") || v.isPerson() && has(actor, "run_workflow"))
+		return !reads
+	})
+	if len(caller.Agents) == 0 {
+		return caller, sdk.Errorf(sdk.CodePermissionDenied, "none of your agents has the tool get_workflow_run switched on")
+	}
+	return caller, nil
 }
 
 func (v *visit) listRuns(name, title string, filter run.Filter) error {
@@ -50,9 +62,9 @@ func (v *visit) listRuns(name, title string, filter run.Filter) error {
 		Statuses []run.Status
 		Older    string
 	}
-	err := v.mayReadRuns()
+	caller, err := v.runCaller()
 	if filter.Before, filter.Limit = v.field("before"), runsPerPage+1; err == nil {
-		page.Runs, err = v.Runs.List(v.ctx, v.caller, filter)
+		page.Runs, err = v.Runs.List(v.ctx, caller, filter)
 	}
 	if err != nil {
 		return err
@@ -98,14 +110,15 @@ func (f frame) Questions(r *run.Run) (questions []question) {
 func (v *visit) runPage() error { return v.runForm(nil) }
 
 func (v *visit) runForm(refusal error) error {
-	if err := v.mayReadRuns(); err != nil {
-		return err
-	}
-	r, err := v.Runs.Get(v.ctx, v.caller, v.r.PathValue("id"), run.View{Steps: true})
+	caller, err := v.runCaller()
 	if err != nil {
 		return err
 	}
-	graph, err := v.Runs.Graph(v.ctx, v.caller, r.ID)
+	r, err := v.Runs.Get(v.ctx, caller, v.r.PathValue("id"), run.View{Steps: true})
+	if err != nil {
+		return err
+	}
+	graph, err := v.Runs.Graph(v.ctx, caller, r.ID)
 	if err != nil {
 		return err
 	}
@@ -143,7 +156,7 @@ func (v *visit) drawn(agent string, step *run.Step) string {
 		if err != nil {
 			return nil, err
 		}
-		saved, err := v.Templates.Get(actor, in.Template)
+		saved, err := v.Templates.Get(v.ctx, actor, in.Template)
 		if err != nil {
 			return nil, err
 		}
@@ -186,7 +199,8 @@ func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error 
 
 // changeRun does what the button that was pressed says.
 func (v *visit) changeRun() error {
-	id, err := v.r.PathValue("id"), v.mayReadRuns()
+	id := v.r.PathValue("id")
+	caller, err := v.runCaller()
 	if err != nil {
 		return err
 	}
@@ -203,17 +217,17 @@ func (v *visit) changeRun() error {
 			decision.Edits, err = v.json("edits")
 		}
 		if err == nil {
-			err = v.Runs.Decide(v.ctx, v.caller, id, decision)
+			err = v.Runs.Decide(v.ctx, caller, id, decision)
 		}
 	case "arrived", "resend":
 		found := run.Settlement{Arrived: do == "arrived"}
 		if found.Output, err = v.json("output"); err == nil {
-			err = v.Runs.Settle(v.ctx, v.caller, id, found)
+			err = v.Runs.Settle(v.ctx, caller, id, found)
 		}
 	case "cancel":
-		err = v.Runs.Cancel(v.ctx, v.caller, id)
+		err = v.Runs.Cancel(v.ctx, caller, id)
 	case "retry":
-		err = v.Runs.Retry(v.ctx, v.caller, id)
+		err = v.Runs.Retry(v.ctx, caller, id)
 	default:
 		err = sdk.Invalid(sdk.Problem{Field: "do", Message: "expected approve, reject, arrived, resend, cancel or retry"})
 	}

@@ -20,6 +20,8 @@ type shelf[T any] struct {
 	// name is only for the audit log, and the change is for people.
 	list, get, add, update, remove string
 	peopleChange                   bool
+	// off, if set, reports whether the settings have turned all those tools off.
+	off func() bool
 
 	summary func(*T) string
 	// fill gives the form for a value, and parse puts a form into one.
@@ -28,7 +30,7 @@ type shelf[T any] struct {
 	// extra gives what the editor shows besides. The object is nil for a new one.
 	extra func(*visit, *object.Object[T], url.Values) (any, error)
 	// usable, if set, narrows what the store shows to an actor who is no admin.
-	usable func(*access.Actor, *object.Object[T]) bool
+	usable func(context.Context, *access.Actor, *object.Object[T]) bool
 }
 
 // A label is what pages say of a kind. Noun names its editor's template, and
@@ -49,11 +51,14 @@ func (s *shelf[T]) view(v *visit, tool string) (viewer object.Viewer, shows func
 	if v.caller.Admin {
 		return object.Manager(v.caller), func(*object.Object[T]) bool { return true }, nil
 	}
+	if s.off != nil && s.off() {
+		return viewer, nil, sdk.Errorf(sdk.CodePermissionDenied, "the gateway's settings turn %s off", s.Folder)
+	}
 	actor, err := v.actor(tool)
 	if err != nil {
 		return viewer, nil, err
 	}
-	return object.For(actor), func(o *object.Object[T]) bool { return s.usable == nil || s.usable(actor, o) }, nil
+	return object.For(actor), func(o *object.Object[T]) bool { return s.usable == nil || s.usable(v.ctx, actor, o) }, nil
 }
 
 func (s *shelf[T]) find(v *visit) (object.Viewer, *object.Object[T], error) {
@@ -125,7 +130,10 @@ func (s *shelf[T]) editor(v *visit, refusal error) error {
 		if page.Editable = err == nil && s.mayChange(v) == nil; is(err, sdk.CodePermissionDenied) {
 			err = nil
 		}
-		if n, _ := strconv.Atoi(v.field("show")); n > 0 && n != o.Version && page.Editable {
+		if !v.isPerson() {
+			page.Versions = nil // no tool reads them
+		}
+		if n, _ := strconv.Atoi(v.field("show")); n > 0 && n != o.Version && page.Editable && v.isPerson() {
 			page.Earlier = n
 			if o, err = s.store.At(v.ctx, viewer, o.ID, n); err != nil {
 				return err
@@ -175,14 +183,21 @@ func (s *shelf[T]) create(v *visit) error {
 
 // change does to an object what the button that was pressed says.
 func (s *shelf[T]) change(v *visit) error {
+	do, tool, notice := v.field("do"), s.update, "saved"
 	viewer, o, err := s.find(v)
-	if err == nil {
+	switch {
+	case do == "save" && is(err, sdk.CodeNotFound):
+		v.r.SetPathValue("id", "")
+		return s.editor(v, sdk.Errorf(sdk.CodeNotFound, "this %s is no longer there", s.Noun).
+			WithHint("your text is still here; save again to make a new one of it"))
+	case err == nil && do != "save" && do != "delete":
+		err = v.mustBePerson("restore, share or disable a " + s.Noun) // no tool does
+	case err == nil:
 		err = s.mayChange(v)
 	}
 	if err != nil {
 		return err
 	}
-	do, tool, notice := v.field("do"), s.update, "saved"
 	if do == "delete" {
 		tool = s.remove
 	}

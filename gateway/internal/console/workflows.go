@@ -46,8 +46,8 @@ func (v *visit) workflowForm(refusal error) error {
 	if refusal == nil {
 		page.Inputs = indented(page.Value.Inputs)
 	}
-	if has(actor, "get_workflow_run") {
-		if page.Runs, err = v.Runs.List(v.ctx, v.caller, run.Filter{WorkflowID: page.Value.ID, Limit: recentRuns}); err != nil {
+	if caller, denied := v.runCaller(); denied == nil {
+		if page.Runs, err = v.Runs.List(v.ctx, caller, run.Filter{WorkflowID: page.Value.ID, Limit: recentRuns}); err != nil {
 			return err
 		}
 	}

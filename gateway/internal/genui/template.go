@@ -113,16 +113,21 @@ func Open(ctx context.Context, library *object.Library, apps *catalog.Catalog) (
 }
 
 // List returns the templates that an actor has, built-in ones included. One for
-// actions that the actor does not see is left out.
-func (s *Service) List(actor *access.Actor) []*object.Object[Template] {
-	return slices.DeleteFunc(s.Store.List(object.For(actor)), func(o *object.Object[Template]) bool { return !s.sees(actor, o.Value) })
+// actions that the actor does not see is left out, so just after a start this
+// waits for the apps, if any template is for one.
+func (s *Service) List(ctx context.Context, actor *access.Actor) []*object.Object[Template] {
+	return slices.DeleteFunc(s.Store.List(object.For(actor)), func(o *object.Object[Template]) bool { return !s.sees(ctx, actor, o.Value) })
 }
 
-func (s *Service) sees(actor *access.Actor, t *Template) bool {
+func (s *Service) sees(ctx context.Context, actor *access.Actor, t *Template) bool {
 	if t.App == "" || t.App == "*" && t.Action == "" {
 		return true
 	}
-	for app := range actor.Apps(s.catalog.Peek()) {
+	snapshot, err := s.catalog.Snapshot(ctx)
+	if err != nil {
+		return false // the caller has gone
+	}
+	for app := range actor.Apps(snapshot) {
 		if glob.Name(t.App, app.Name) && slices.ContainsFunc(app.Actions, func(a *catalog.Action) bool { return t.fits(a) && actor.Sees(a) }) {
 			return true
 		}
@@ -131,16 +136,16 @@ func (s *Service) sees(actor *access.Actor, t *Template) bool {
 }
 
 // Get finds one of the templates that [Service.List] gives.
-func (s *Service) Get(actor *access.Actor, id string) (*object.Object[Template], error) {
+func (s *Service) Get(ctx context.Context, actor *access.Actor, id string) (*object.Object[Template], error) {
 	o, err := s.Store.Get(object.For(actor), id)
-	if err == nil && s.sees(actor, o.Value) {
+	if err == nil && s.sees(ctx, actor, o.Value) {
 		return o, nil
 	}
 	if err != nil && sdk.AsError(err, sdk.CodeUnavailable).Code != sdk.CodeNotFound {
 		return nil, err
 	}
 	var ids []string
-	for _, o := range s.List(actor) {
+	for _, o := range s.List(ctx, actor) {
 		ids = append(ids, o.Name)
 	}
 	missing := sdk.Errorf(sdk.CodeNotFound, "there is no template %.200q", id).WithHint("list_generative_ui_templates names them")
@@ -152,11 +157,13 @@ func (s *Service) Get(actor *access.Actor, id string) (*object.Object[Template],
 // action's default, the app's, or the built-in one. Ask before the call, so that a
 // wrong id cannot fail one that has landed. Even with an error, the presenter can
 // show that failure.
-func (s *Service) Presenter(actor *access.Actor, appName, actionID, templateID string) (*Presenter, error) {
+func (s *Service) Presenter(ctx context.Context, actor *access.Actor, appName, actionID, templateID string) (*Presenter, error) {
 	p := &Presenter{App: appName, Action: actionID, Title: actionID, template: s.fallback, fallback: s.fallback}
 	var action *catalog.Action
-	if app, err := actor.App(s.catalog.Peek(), appName); err == nil {
-		action, _ = actor.Visible(app, actionID) // the call itself reports what is missing
+	if snapshot, err := s.catalog.Snapshot(ctx); err == nil { // the call itself reports what is amiss
+		if app, err := actor.App(snapshot, appName); err == nil {
+			action, _ = actor.Visible(app, actionID)
+		}
 	}
 	if action != nil {
 		p.App, p.Action, p.Title = action.App.Name, action.ID, cmp.Or(action.Summary, action.ID)
@@ -165,7 +172,7 @@ func (s *Service) Presenter(actor *access.Actor, appName, actionID, templateID s
 		p.template = s.defaultFor(actor, action)
 		return p, nil
 	}
-	o, err := s.Get(actor, templateID)
+	o, err := s.Get(ctx, actor, templateID)
 	if err != nil {
 		return p, err
 	}

@@ -178,7 +178,7 @@ func (s *Server) readWidget(ctx context.Context, x *exchange, uri string) ([]mcp
 	if _, err := s.Catalog.Snapshot(ctx); err != nil {
 		return nil, err
 	}
-	if own := s.readOwnWidget(x, uri); own != nil {
+	if own := s.readOwnWidget(ctx, x, uri); own != nil {
 		return own, nil
 	}
 	app := s.widgets(x)[uri]

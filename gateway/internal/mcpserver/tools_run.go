@@ -151,7 +151,7 @@ func (s *Server) runMulti(ctx context.Context, c *toolCall, in multiArguments, d
 			requests[i] = item.request(c.name, "context", item.Context.JSON)
 		}
 		if visual || item.Template != "" && s.Settings().UI {
-			presenters[i] = s.presenter(c, &requests[i], item.Template)
+			presenters[i] = s.presenter(ctx, c, &requests[i], item.Template)
 		}
 	}
 	return s.runAll(ctx, c, "results", requests, in.Actions, presenters)

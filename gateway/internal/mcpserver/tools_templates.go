@@ -50,9 +50,9 @@ type listTemplatesArguments struct {
 
 // listTemplates keeps within the result limit by leaving out specs, and then
 // templates, and says so in a second block.
-func (s *Server) listTemplates(_ context.Context, c *toolCall, in listTemplatesArguments) (*answer, error) {
+func (s *Server) listTemplates(ctx context.Context, c *toolCall, in listTemplatesArguments) (*answer, error) {
 	var records []templateRecord
-	for _, o := range s.UI.List(c.actor) {
+	for _, o := range s.UI.List(ctx, c.actor) {
 		if record, _ := recordOf(o, nil); o.Origin != objects.BuiltIn {
 			records = append(records, record)
 		}
@@ -82,11 +82,11 @@ type templateArguments struct {
 	ID string `json:"template_id"`
 }
 
-func (s *Server) getTemplate(_ context.Context, c *toolCall, in templateArguments) (*answer, error) {
+func (s *Server) getTemplate(ctx context.Context, c *toolCall, in templateArguments) (*answer, error) {
 	if strings.EqualFold(in.ID, genui.CatalogID) {
 		return say(map[string]string{"template_id": genui.CatalogID, "description": genui.Guide()}, nil)
 	}
-	return say(recordOf(s.UI.Get(c.actor, in.ID)))
+	return say(recordOf(s.UI.Get(ctx, c.actor, in.ID)))
 }
 
 type createTemplateArguments struct {
@@ -110,7 +110,7 @@ type updateTemplateArguments struct {
 
 func (s *Server) updateTemplate(ctx context.Context, c *toolCall, in updateTemplateArguments) (*answer, error) {
 	return adding(ctx, s, c, in.ID, func(ctx context.Context) (templateRecord, error) {
-		o, err := s.UI.Get(c.actor, in.ID)
+		o, err := s.UI.Get(ctx, c.actor, in.ID)
 		if err != nil {
 			return templateRecord{}, err
 		}
@@ -128,7 +128,7 @@ func (s *Server) updateTemplate(ctx context.Context, c *toolCall, in updateTempl
 
 func (s *Server) deleteTemplate(ctx context.Context, c *toolCall, in templateArguments) (*answer, error) {
 	return adding(ctx, s, c, in.ID, func(ctx context.Context) (map[string]any, error) {
-		o, err := s.UI.Get(c.actor, in.ID)
+		o, err := s.UI.Get(ctx, c.actor, in.ID)
 		if err != nil {
 			return nil, err
 		}

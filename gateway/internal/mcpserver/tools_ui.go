@@ -75,7 +75,7 @@ type runUIArguments struct {
 func (s *Server) runActionUI(ctx context.Context, c *toolCall, in runUIArguments) (*answer, error) {
 	options := runOptions{App: in.App, UserInput: in.UserInput, Format: in.Format, Customer: in.Customer, Reasoning: in.Reasoning}
 	request := options.request(c.name, "context", in.Context.JSON)
-	presenter := s.presenter(c, &request, in.Template)
+	presenter := s.presenter(ctx, c, &request, in.Template)
 	reply := s.Invoker.Run(ctx, c.actor, request)
 	a, view := answerOf(reply), presenter.View(reply)
 	if reply.Markdown == "" {
@@ -86,8 +86,8 @@ func (s *Server) runActionUI(ctx context.Context, c *toolCall, in runUIArguments
 }
 
 // presenter chooses a request's template. A wrong one fails the request.
-func (s *Server) presenter(c *toolCall, request *invoke.Request, template string) *genui.Presenter {
-	presenter, err := s.UI.Presenter(c.actor, request.App, request.Action, template)
+func (s *Server) presenter(ctx context.Context, c *toolCall, request *invoke.Request, template string) *genui.Presenter {
+	presenter, err := s.UI.Presenter(ctx, c.actor, request.App, request.Action, template)
 	if err != nil {
 		request.Problems = append(request.Problems, sdk.AsError(err, sdk.CodeInvalidArgument).Faults()...)
 	}
@@ -115,8 +115,8 @@ type showTemplateArguments struct {
 	Data  object `json:"data,omitzero"`
 }
 
-func (s *Server) showTemplate(_ context.Context, c *toolCall, in showTemplateArguments) (*answer, error) {
-	o, err := s.UI.Get(c.actor, in.ID)
+func (s *Server) showTemplate(ctx context.Context, c *toolCall, in showTemplateArguments) (*answer, error) {
+	o, err := s.UI.Get(ctx, c.actor, in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -179,10 +179,10 @@ func (s *Server) ownWidgetTemplates(x *exchange) []mcp.ResourceTemplate {
 
 // readOwnWidget returns the gateway's widget at an address, or nil if the address
 // is not one of its own.
-func (s *Server) readOwnWidget(x *exchange, uri string) []mcp.ResourceContents {
+func (s *Server) readOwnWidget(ctx context.Context, x *exchange, uri string) []mcp.ResourceContents {
 	page := genui.Widget()
 	if variables, ok := (resource{path: "templates/{template_id}"}).match(strings.TrimPrefix(uri, widgetScheme)); ok && s.offers(x, showTemplateTool) {
-		o, err := s.UI.Get(x.actor, variables[0])
+		o, err := s.UI.Get(ctx, x.actor, variables[0])
 		if err != nil {
 			return nil
 		}
