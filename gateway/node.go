@@ -121,6 +121,11 @@ func (n *Node) handler(serving context.Context, front Front) http.HandlerFunc {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host = "http", "owner", r.In.Host
 			r.Out.Header.Set(frontHeader, string(encodedFront))
+			if r.Out.ContentLength > 0 {
+				// The server closes the body once the answer begins. The transport's last
+				// read, which looks for its end, would then fail and cut the answer off.
+				r.Out.Body = io.NopCloser(io.LimitReader(r.Out.Body, r.Out.ContentLength))
+			}
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if r.Context().Err() == nil {

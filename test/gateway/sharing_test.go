@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -136,4 +137,21 @@ func TestStateThatIsRemovedWhileServingIsMadeAgain(t *testing.T) {
 	harness.Equal(t, s.Run("audit", "--count").Stdout, "2\n")
 	s.Write("specs/wide.yaml", wideSpec(1))
 	harness.Eventually(t, "a new spec is served", finds(overHTTP, "getWidget0"))
+}
+
+func TestARelayPassesStreamedAnswersWhole(t *testing.T) {
+	s := newShop(t, "limits: {calls_per_minute: 0}\n", nil)
+	s.Serve()
+	relay := s.Serve()
+	var callers sync.WaitGroup
+	for range 16 {
+		client := relay.Connect()
+		callers.Go(func() {
+			for range 20 {
+				response := client.Request("tools/call", `{"name":"run_action_batch","_meta":{"progressToken":1},"arguments":`+batchOf(2)+`}`)
+				harness.Equal(t, harness.ResultOf(response).Get("summary.successful").Int(), 2)
+			}
+		})
+	}
+	callers.Wait()
 }
