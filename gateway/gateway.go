@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -109,6 +110,13 @@ func New(config Config) (*Gateway, error) {
 		watch.Each(ctx, seen, func() watch.Stamp { return workspace.Stamp(w.Dir) }, g.reload)
 	})
 	g.background.Go(func() { g.keepEmbedder(ctx) })
+	g.background.Go(func() {
+		select {
+		case <-g.loader.Ready():
+			debug.FreeOSMemory() // loading takes several times the memory that serving does
+		case <-ctx.Done():
+		}
+	})
 	return g, nil
 }
 

@@ -118,8 +118,8 @@ func benchmarkSearch(b *testing.B, copies int) {
 	server := w.Serve()
 	client := server.Connect()
 	queries := gjson.Get(harness.ReadFile(b, filepath.Join(*data, "retrieval", "apps", "queries.jsonl")), "..#.query").Array()
-	measure := func(how string) {
-		for _, level := range []string{"summary", "full"} {
+	measure := func(how string, levels ...string) {
+		for _, level := range levels {
 			var latencies []time.Duration
 			for _, query := range queries {
 				start := time.Now()
@@ -130,7 +130,7 @@ func benchmarkSearch(b *testing.B, copies int) {
 		}
 	}
 	readiness := func(field string) int64 { return gjson.Get(server.Do(http.MethodGet, "/readyz", "").Body, field).Int() }
-	measure(fmt.Sprintf("%d actions, by words", readiness("actions")))
+	measure(fmt.Sprintf("%d actions, by words", readiness("actions")), "summary", "full")
 
 	call := simplestRead(b, client, "github")
 	callsPerSecond := func() float64 {
@@ -158,6 +158,6 @@ func benchmarkSearch(b *testing.B, copies int) {
 	}
 	b.Logf("embedded in %.0f s; %.0f MB", time.Since(start).Seconds(), memoryMB(server.PID))
 	b.Logf("calls/s before, during and after embedding: %.0f, %.0f, %.0f", before, during, callsPerSecond())
-	measure("with the model")
+	measure("with the model", "summary") // once: a repeated query has its vector cached
 	b.ReportMetric(0, "ns/op")
 }
