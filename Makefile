@@ -4,11 +4,14 @@ TAGS ?=
 TOOL = go tool -modfile=.ci/tools/go.mod
 SAMPLE = examples/workspace
 WIDGET = templates/widget
+# The one binary that needs a C compiler.
+DUCKDB = ./cmd/patchbay-plugin-appian
 
 .PHONY: build run test lint widget install bench corpus clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -trimpath -o bin/ $(filter-out $(DUCKDB),$(wildcard ./cmd/*))
+	CGO_ENABLED=1 go build -trimpath -o bin/ $(DUCKDB)
 
 run: build
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./examples/helpdesk/cmd/helpdesk

@@ -10,7 +10,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // definitions are the workflows that can be run, from files and the database.

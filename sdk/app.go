@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -18,6 +19,7 @@ type App struct {
 	manifest  Manifest
 	handlers  map[string]func(context.Context, *Call) (*Result, error)
 	configure []func(context.Context, Config) error
+	work      []func(context.Context, Host)
 	faults    []error
 }
 
@@ -33,8 +35,8 @@ func NewApp(title, description string) *App {
 //
 // Unless the action has them, its Input and Output schemas are derived from In
 // and Out. A field is named by its json tag, is required unless that says
-// omitempty or omitzero, and is described by its jsonschema tag. In is struct{}
-// for an action with no arguments. Out is *[Result] for one that sets its own
+// omitempty or omitzero, and is described by the tags that [SchemaFor] lists. In
+// is struct{} for an action with no arguments. Out is *[Result] for one that sets its own
 // status, headers or media.
 func Handle[In, Out any](app *App, action Action, handler func(context.Context, *Call, In) (Out, error)) {
 	in, out := reflect.TypeFor[In](), reflect.TypeFor[Out]()
@@ -78,6 +80,20 @@ func (a *App) AddPage(page Page) { a.manifest.Pages = append(a.manifest.Pages, p
 // plugin and is shown to the operator.
 func (a *App) OnConfigure(configure func(context.Context, Config) error) {
 	a.configure = append(a.configure, configure)
+}
+
+// AddWork adds background work, which runs beside any other. See [Worker].
+func (a *App) AddWork(work func(context.Context, Host)) {
+	a.work, a.manifest.Works = append(a.work, work), true
+}
+
+// Work implements [Worker].
+func (a *App) Work(ctx context.Context, host Host) {
+	var running sync.WaitGroup
+	for _, work := range a.work {
+		running.Go(func() { work(ctx, host) })
+	}
+	running.Wait()
 }
 
 // Settings has the app's settings read into v, a pointer to a struct, before any

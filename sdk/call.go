@@ -1,6 +1,6 @@
 package sdk
 
-import "context"
+import "slices"
 
 // A Call asks a connector to run one action. Its arguments have been checked
 // against the action's schemas, and its context carries the deadline.
@@ -43,6 +43,15 @@ type Caller struct {
 	User   string
 	Groups []string
 	Agent  string
+	// Admin is set for someone who may do everything.
+	Admin bool
+	// AgentSettings is what the agent's settings key has for this app, or nil.
+	AgentSettings JSON
+}
+
+// In reports whether the caller is an admin or in one of the groups.
+func (c Caller) In(groups []string) bool {
+	return c.Admin || slices.ContainsFunc(c.Groups, func(group string) bool { return slices.Contains(groups, group) })
 }
 
 // Intent is what the AI client said about why it makes a call.
@@ -61,6 +70,9 @@ type Result struct {
 	// Body is JSON, or else UTF-8 text, which the caller receives as a string.
 	// It is not copied, so it must not change once it has been returned.
 	Body []byte
+	// Text, if set, says the same as Body for a person or a model to read. A listed
+	// tool answers with it, and with Body as structured content.
+	Text string
 	// Headers are those worth showing the caller, such as paging links and rate
 	// limits, with lower-case names.
 	Headers map[string]string
@@ -89,25 +101,3 @@ type File struct {
 const FileSchema = `{"type":"object","required":["content_base64"],"properties":{` +
 	`"filename":{"type":"string"},"content_type":{"type":"string"},` +
 	`"content_base64":{"type":"string","contentEncoding":"base64"}}}`
-
-// Host is the gateway, as a connector sees it during a call. It allows nothing
-// that the call's caller could not do. Its methods may be called concurrently.
-type Host interface {
-	// Run runs an action of any app. Arguments has the flat form of
-	// run_action's context, without operationId.
-	Run(ctx context.Context, app, action string, arguments JSON) (*Result, error)
-
-	// Rank orders texts by how well they answer a query, with the gateway's
-	// search engine. Texts that do not fit are left out.
-	Rank(ctx context.Context, query string, texts []string, limit int) ([]Match, error)
-
-	// Embed returns a unit vector for each text. It fails with
-	// [CodeUnavailable] if the gateway has no embedding model.
-	Embed(ctx context.Context, texts []string) ([][]float32, error)
-}
-
-// A Match is one of the texts given to [Host.Rank].
-type Match struct {
-	Index int     `json:"index"`
-	Score float64 `json:"score"`
-}

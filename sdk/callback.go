@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
 )
@@ -33,6 +34,59 @@ func (h *remoteHost) Rank(ctx context.Context, query string, texts []string, lim
 
 func (h *remoteHost) Embed(ctx context.Context, texts []string) ([][]float32, error) {
 	return wire.Decoded[[][]float32](h.ask(ctx, wire.Method_METHOD_EMBED, wire.TextArguments{Texts: texts}))
+}
+
+func (h *remoteHost) Ask(ctx context.Context, prompt Prompt) (JSON, error) {
+	return wire.Decoded[JSON](h.ask(ctx, wire.Method_METHOD_ASK, prompt))
+}
+
+func (h *remoteHost) Link(ctx context.Context, page string, arguments map[string]string) (string, error) {
+	return wire.Decoded[string](h.ask(ctx, wire.Method_METHOD_LINK, wire.NameArguments{Name: page, Arguments: arguments}))
+}
+
+func (h *remoteHost) Workflows(ctx context.Context) ([]Runnable, error) {
+	return wire.Decoded[[]Runnable](h.ask(ctx, wire.Method_METHOD_WORKFLOWS, nil))
+}
+
+func (h *remoteHost) Agents(ctx context.Context) ([]Runnable, error) {
+	return wire.Decoded[[]Runnable](h.ask(ctx, wire.Method_METHOD_AGENTS, nil))
+}
+
+func (h *remoteHost) StartWorkflow(ctx context.Context, start Start) (string, error) {
+	return wire.Decoded[string](h.ask(ctx, wire.Method_METHOD_START_WORKFLOW, start))
+}
+
+func (h *remoteHost) StartAgent(ctx context.Context, start Start) (string, error) {
+	return wire.Decoded[string](h.ask(ctx, wire.Method_METHOD_START_AGENT, start))
+}
+
+func (h *remoteHost) WorkflowRun(ctx context.Context, id string, wait time.Duration) (*Run, error) {
+	return wire.Decoded[*Run](h.ask(ctx, wire.Method_METHOD_WORKFLOW_RUN, wire.NameArguments{Name: id, Wait: wait}))
+}
+
+func (h *remoteHost) AgentRun(ctx context.Context, id string, wait time.Duration) (*Run, error) {
+	return wire.Decoded[*Run](h.ask(ctx, wire.Method_METHOD_AGENT_RUN, wire.NameArguments{Name: id, Wait: wait}))
+}
+
+func (h *remoteHost) History(ctx context.Context, query HistoryQuery) ([]Run, error) {
+	return wire.Decoded[[]Run](h.ask(ctx, wire.Method_METHOD_HISTORY, query))
+}
+
+func (h *remoteHost) Get(ctx context.Context, key string) (*Item, error) {
+	return wire.Decoded[*Item](h.ask(ctx, wire.Method_METHOD_GET, wire.NameArguments{Name: key}))
+}
+
+func (h *remoteHost) Put(ctx context.Context, item Item) (int64, error) {
+	return wire.Decoded[int64](h.ask(ctx, wire.Method_METHOD_PUT, item))
+}
+
+func (h *remoteHost) Delete(ctx context.Context, key string) error {
+	_, err := h.ask(ctx, wire.Method_METHOD_DELETE, wire.NameArguments{Name: key})
+	return err
+}
+
+func (h *remoteHost) List(ctx context.Context, prefix string) ([]Item, error) {
+	return wire.Decoded[[]Item](h.ask(ctx, wire.Method_METHOD_LIST, wire.NameArguments{Name: prefix}))
 }
 
 // ask makes a callback. If ctx ends it tells the gateway and still waits for the

@@ -19,7 +19,7 @@ type JSON = jsontext.Value
 
 // A Connector serves one app. Its methods are called concurrently.
 //
-// A connector may also implement [Configurer], [Watcher], [Previewer],
+// A connector may also implement [Configurer], [Watcher], [Worker], [Previewer],
 // [ResourceReader] and [io.Closer].
 type Connector interface {
 	// Describe lists the app's actions. The gateway caches the answer, so a
@@ -43,6 +43,14 @@ type Configurer interface {
 // each change, and returns when ctx ends.
 type Watcher interface {
 	Watch(ctx context.Context, changed func())
+}
+
+// A Worker has background work, such as a scheduled sync. If its manifest says so,
+// the gateway keeps the plugin running and calls Work once in each process. The host
+// acts as the app's run_as identity until ctx ends, which is when Work returns.
+// Calls may arrive before Work does.
+type Worker interface {
+	Work(ctx context.Context, host Host)
 }
 
 // A Previewer says what a call would send, without sending it, for dry runs and

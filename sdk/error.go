@@ -38,6 +38,8 @@ type Error struct {
 	Hint string `json:"hint,omitempty"`
 	// Suggestions are the names that the caller may have meant.
 	Suggestions []string `json:"suggestions,omitempty"`
+	// ValidValues are all that the field may be.
+	ValidValues []string `json:"validValues,omitempty"`
 	// Link is a page at which a person can put it right.
 	Link string `json:"link,omitempty"`
 	// RunID names the run in which a held call waits.

@@ -35,6 +35,8 @@ type Manifest struct {
 	// Live says that the actions come from somewhere that the gateway cannot
 	// watch, so it asks again each time the plugin starts.
 	Live bool `json:"live,omitzero"`
+	// Works says that the connector is a [Worker], to be kept running.
+	Works bool `json:"works,omitzero"`
 }
 
 // An Action is one thing that an app can do. Its schemas are JSON Schema 2020-12.
@@ -74,8 +76,16 @@ type Action struct {
 	// Paged says that the action honours [Call.Pages].
 	Paged bool `json:"paged,omitzero"`
 
+	// Groups, if not nil, hides the action from all but their members and admins.
+	Groups []string `json:"groups,omitzero"`
+	// WorkflowOnly lets nothing but a workflow's step run the action.
+	WorkflowOnly bool `json:"workflow_only,omitzero"`
+	// TimeoutSeconds lengthens the app's timeout, for an action that waits for
+	// long work. It is at most an hour.
+	TimeoutSeconds int `json:"timeout_seconds,omitzero"`
+
 	// Listed also offers the action as a tool of its own in Agent mode, named
-	// by its ID. Meta is that tool's _meta.
+	// by its ID, which answers with the bare result. Meta is that tool's _meta.
 	Listed bool `json:"listed,omitzero"`
 	Meta   JSON `json:"meta,omitzero"`
 
@@ -89,9 +99,12 @@ type Page struct {
 	// Name is the end of its URL, and has only letters, digits and "_-".
 	Name  string `json:"name"`
 	Title string `json:"title"`
-	// Action is the ID of a read whose result is a json-render spec. It is called
-	// with no arguments, as the viewer, and who may not call it has no such page.
+	// Action is the ID of a read whose result is a json-render spec. It is called as
+	// the viewer, with the URL's query as its arguments, and who may not call it has
+	// no such page.
 	Action string `json:"action"`
+	// Unlisted leaves the page out of menus: it is reached by a [Host.Link].
+	Unlisted bool `json:"unlisted,omitzero"`
 }
 
 // ActionType is what an action does to its resource.

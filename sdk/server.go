@@ -129,6 +129,11 @@ func (s *server) dispatch(ctx context.Context, request *wire.Frame, host *remote
 			watcher.Watch(ctx, func() { _, _ = host.ask(ctx, wire.Method_METHOD_CHANGED, nil) })
 		}
 		return &wire.Frame{}, nil
+	case wire.Method_METHOD_WORK:
+		if worker, ok := s.connector.(Worker); ok {
+			worker.Work(ctx, host)
+		}
+		return &wire.Frame{}, nil
 	default:
 		return nil, Errorf(CodeUnavailable, "the plugin does not know the gateway's request %v", request.Method).
 			WithHint("Build the plugin again with the gateway's SDK.")
@@ -166,7 +171,7 @@ func callFrom(request *wire.Frame, host Host) *Call {
 	call := &Call{
 		ID: c.Id, Action: c.Action, Plan: c.Plan, ReadOnly: c.ReadOnly,
 		Input: request.Body, Pages: int(c.Pages),
-		Caller: Caller{User: c.User, Groups: c.Groups, Agent: c.Agent},
+		Caller: Caller{User: c.User, Groups: c.Groups, Agent: c.Agent, Admin: c.Admin, AgentSettings: c.AgentSettings},
 		Intent: Intent{UserInput: c.UserInput, Reasoning: c.Reasoning, Context: c.Context},
 		Host:   host,
 	}

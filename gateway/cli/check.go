@@ -13,10 +13,10 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // A checkReport is what check prints.

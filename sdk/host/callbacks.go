@@ -16,8 +16,12 @@ func refuseCallback(_ context.Context, request *wire.Frame) (*wire.Frame, error)
 		WithHint("If the plugin is newer than the gateway, upgrade Patchbay.")
 }
 
-// hostCallbacks serves callbacks from the Host of a call.
-func hostCallbacks(ctx context.Context, host sdk.Host, request *wire.Frame) (*wire.Frame, error) {
+// servedBy returns the callbacks that a Host answers.
+func servedBy(host sdk.Host) callbackFunc {
+	return func(ctx context.Context, request *wire.Frame) (*wire.Frame, error) { return answer(ctx, host, request) }
+}
+
+func answer(ctx context.Context, host sdk.Host, request *wire.Frame) (*wire.Frame, error) {
 	if host == nil {
 		return refuseCallback(ctx, request)
 	}
@@ -38,6 +42,32 @@ func hostCallbacks(ctx context.Context, host sdk.Host, request *wire.Frame) (*wi
 		})
 	case wire.Method_METHOD_EMBED:
 		return wire.Answer(request, func(a wire.TextArguments) ([][]float32, error) { return host.Embed(ctx, a.Texts) })
+	case wire.Method_METHOD_ASK:
+		return wire.Answer(request, func(p sdk.Prompt) (sdk.JSON, error) { return host.Ask(ctx, p) })
+	case wire.Method_METHOD_LINK:
+		return wire.Answer(request, func(a wire.NameArguments) (string, error) { return host.Link(ctx, a.Name, a.Arguments) })
+	case wire.Method_METHOD_WORKFLOWS:
+		return wire.Answer(request, func(any) ([]sdk.Runnable, error) { return host.Workflows(ctx) })
+	case wire.Method_METHOD_AGENTS:
+		return wire.Answer(request, func(any) ([]sdk.Runnable, error) { return host.Agents(ctx) })
+	case wire.Method_METHOD_START_WORKFLOW:
+		return wire.Answer(request, func(s sdk.Start) (string, error) { return host.StartWorkflow(ctx, s) })
+	case wire.Method_METHOD_START_AGENT:
+		return wire.Answer(request, func(s sdk.Start) (string, error) { return host.StartAgent(ctx, s) })
+	case wire.Method_METHOD_WORKFLOW_RUN:
+		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) { return host.WorkflowRun(ctx, a.Name, a.Wait) })
+	case wire.Method_METHOD_AGENT_RUN:
+		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) { return host.AgentRun(ctx, a.Name, a.Wait) })
+	case wire.Method_METHOD_HISTORY:
+		return wire.Answer(request, func(q sdk.HistoryQuery) ([]sdk.Run, error) { return host.History(ctx, q) })
+	case wire.Method_METHOD_GET:
+		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Item, error) { return host.Get(ctx, a.Name) })
+	case wire.Method_METHOD_PUT:
+		return wire.Answer(request, func(item sdk.Item) (int64, error) { return host.Put(ctx, item) })
+	case wire.Method_METHOD_DELETE:
+		return wire.Answer(request, func(a wire.NameArguments) (any, error) { return nil, host.Delete(ctx, a.Name) })
+	case wire.Method_METHOD_LIST:
+		return wire.Answer(request, func(a wire.NameArguments) ([]sdk.Item, error) { return host.List(ctx, a.Name) })
 	default:
 		return refuseCallback(ctx, request)
 	}

@@ -29,6 +29,13 @@ func (p *Process) Watch(ctx context.Context, changed func()) {
 	})
 }
 
+// Work has the connector do its background work, and serves its callbacks from host.
+// It returns when the work, ctx or the process ends.
+func (p *Process) Work(ctx context.Context, host sdk.Host) error {
+	_, err := p.exchange(ctx, &wire.Frame{Method: wire.Method_METHOD_WORK}, servedBy(host))
+	return err
+}
+
 // Call runs an action, and serves its callbacks from call.Host. The result has a
 // status, and its body is compact, valid JSON in UTF-8.
 //
@@ -38,6 +45,7 @@ func (p *Process) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error)
 	c := &wire.Call{
 		Id: call.ID, Action: call.Action, Plan: call.Plan, ReadOnly: call.ReadOnly, Pages: int64(call.Pages),
 		User: call.Caller.User, Groups: call.Caller.Groups, Agent: call.Caller.Agent,
+		Admin: call.Caller.Admin, AgentSettings: call.Caller.AgentSettings,
 		UserInput: call.Intent.UserInput, Reasoning: call.Intent.Reasoning, Context: call.Intent.Context,
 	}
 	for _, v := range call.Params {
@@ -52,9 +60,7 @@ func (p *Process) Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error)
 	if call.Preview {
 		request.Method = wire.Method_METHOD_PREVIEW
 	}
-	reply, err := p.exchange(ctx, request, func(ctx context.Context, callback *wire.Frame) (*wire.Frame, error) {
-		return hostCallbacks(ctx, call.Host, callback)
-	})
+	reply, err := p.exchange(ctx, request, servedBy(call.Host))
 	if err != nil {
 		return nil, err
 	}

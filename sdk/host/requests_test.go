@@ -97,6 +97,7 @@ func TestPastTheDeadline(t *testing.T) {
 
 // A gateway is an sdk.Host that runs actions with a function.
 type gateway struct {
+	sdk.Host
 	run func(context.Context, sdk.JSON) (*sdk.Result, error)
 }
 

@@ -3,7 +3,6 @@
 package harness
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,9 +19,10 @@ import (
 const binVariable = "PATCHBAY_TEST_BIN"
 
 // Main builds the binaries, with the race detector if the tests have it, and
-// runs the tests. Call it from TestMain.
-func Main(m *testing.M) {
-	dir, err := Build()
+// runs the tests. Call it from TestMain. The plugins "appian" and "documents" take
+// long to link, and are built only if named.
+func Main(m *testing.M, plugins ...string) {
+	dir, err := Build(plugins...)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -33,7 +33,7 @@ func Main(m *testing.M) {
 
 // Build puts the gateway, its plugins and the test plugin in a new folder, which
 // [Bin] then uses and the caller removes.
-func Build() (dir string, err error) {
+func Build(plugins ...string) (dir string, err error) {
 	// Test packages share one output folder, so that only the first one links.
 	shared, args := filepath.Join(Root(), "bin", "test"), []string{"build"}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
@@ -48,7 +48,11 @@ func Build() (dir string, err error) {
 	}
 	defer lock.Close()
 
-	build := exec.Command("go", append(args, "-o", shared, "./cmd/...", "./test/testplugin")...)
+	packages := []string{"./cmd/patchbay", "./test/testplugin"}
+	for _, plugin := range append([]string{"openapi", "mcp"}, plugins...) {
+		packages = append(packages, "./cmd/patchbay-plugin-"+plugin)
+	}
+	build := exec.Command("go", slices.Concat(args, []string{"-o", shared}, packages)...)
 	build.Dir = Root()
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build: %w\n%s", err, output)
@@ -58,7 +62,17 @@ func Build() (dir string, err error) {
 	if dir, err = os.MkdirTemp("", "patchbay-bin-"); err != nil {
 		return "", err
 	}
-	return dir, errors.Join(os.CopyFS(dir, os.DirFS(shared)), os.Setenv(binVariable, dir))
+	for _, path := range packages {
+		name := filepath.Base(path)
+		binary, err := os.ReadFile(filepath.Join(shared, name))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), binary, 0o755)
+		}
+		if err != nil {
+			return dir, err
+		}
+	}
+	return dir, os.Setenv(binVariable, dir)
 }
 
 // Bin returns the path of a binary: "patchbay", "testplugin" and so on.

@@ -39,6 +39,8 @@ func broken(from, to string) string {
 		return "services know nothing of the tools and pages that offer them"
 	case to == "sdk/host" && !under(from, "gateway/internal/supervisor", "sdk/plugintest"):
 		return "only the supervisor starts plugins"
+	case under(to, "github.com/duckdb") && !under(from, "plugins/appian"):
+		return "only the plugin appian needs cgo, for DuckDB"
 	case to == "C":
 		return "nothing needs cgo"
 	}

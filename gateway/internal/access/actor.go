@@ -7,8 +7,8 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // An Actor is a caller working through an agent. Every lookup of an app or an

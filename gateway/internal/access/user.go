@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // Status is the state of a user or a key.

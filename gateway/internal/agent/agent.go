@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // DefaultName is the agent at /mcp. Unless it is configured, it has every app.
@@ -31,6 +32,18 @@ type Agent struct {
 	// Tools switches tools off by name.
 	Tools  map[string]bool `json:"tools,omitempty"`
 	Policy []Rule          `json:"policy,omitempty"`
+	// Settings maps an app to what its plugin is told with each of the agent's calls.
+	Settings map[string]sdk.JSON `json:"settings,omitempty"`
+}
+
+// SettingsOf returns the agent's settings for an app, or nil.
+func (a *Agent) SettingsOf(app string) sdk.JSON {
+	for name, settings := range a.Settings {
+		if strings.EqualFold(name, app) {
+			return settings
+		}
+	}
+	return nil
 }
 
 // Effect is what policy decides about a call.

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A Plugin is the process that serves an app.

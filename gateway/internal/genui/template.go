@@ -14,8 +14,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 	"github.com/patchbay-gateway/patchbay/templates"
 )
 

@@ -13,7 +13,12 @@ const maxDepth = 8
 // host serves a call's callbacks, as that call's actor.
 type host call
 
-var _ sdk.Host = (*host)(nil)
+type fullHost struct {
+	*host
+	pending
+}
+
+type pending struct{ sdk.Host }
 
 func (h *host) Run(ctx context.Context, app, action string, arguments sdk.JSON) (*sdk.Result, error) {
 	depth := 0

@@ -194,7 +194,7 @@ func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 	}
 	c.secrets = c.Credentials.Secrets(app.Settings, c.actor.User)
 	out := c.outgoing()
-	out.Credentials, out.Host = credentials, (*host)(c)
+	out.Credentials, out.Host = credentials, fullHost{host: (*host)(c)}
 	if !c.action.ReadOnly {
 		if err := c.begin(ctx); err != nil {
 			return nil, err
@@ -232,7 +232,11 @@ func (c *call) outgoing() *sdk.Call {
 	return &sdk.Call{
 		ID: c.record.ID, Action: c.action.Origin, Plan: c.detail.Plan, ReadOnly: c.action.ReadOnly,
 		Params: c.arguments.Params, Input: c.arguments.Input, Pages: c.arguments.Pages,
-		Caller: sdk.Caller{User: c.actor.User, Groups: c.actor.Groups, Agent: c.actor.Agent.Name}, Intent: c.Intent,
+		Caller: sdk.Caller{
+			User: c.actor.User, Groups: c.actor.Groups, Admin: c.actor.Admin,
+			Agent: c.actor.Agent.Name, AgentSettings: c.actor.Agent.SettingsOf(c.action.App.Name),
+		},
+		Intent: c.Intent,
 	}
 }
 

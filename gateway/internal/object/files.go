@@ -16,8 +16,8 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 const (

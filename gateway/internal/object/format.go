@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // A Format is the form that a kind's objects take in a workspace.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // Markdown is a text with optional YAML front matter. Other programs keep keys of

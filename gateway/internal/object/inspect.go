@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // A Checker stands in for a kind's Check where more is known, such as the apps that

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A Store holds the objects of one kind. Reads come from memory.

@@ -14,8 +14,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store/storetest"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 type note struct {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // An export has the folders of a workspace. What is private or disabled lies

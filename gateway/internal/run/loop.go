@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // A loop is a map node at work. An item that waits for a person keeps its place

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // What one run's journal may hold.

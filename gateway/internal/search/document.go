@@ -10,8 +10,8 @@ import (
 	"unicode"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/embedding"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A Document is one thing that can be found. Only ID is required.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 const syntaxHint = `Write JMESPath, such as items[?status == 'open' && price > 100].{id: id, name: owner.name}. ` +

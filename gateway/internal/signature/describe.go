@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // pathResponse starts the paths into an action's output.

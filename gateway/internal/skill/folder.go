@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // folder keeps a skill as the specification does.

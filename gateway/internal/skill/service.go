@@ -11,8 +11,8 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A Service answers what models ask about skills. Each answer keeps within the

@@ -9,9 +9,9 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // Check is [Compile], and checks too that each action is one that the actor sees,

@@ -12,9 +12,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // The limits of a definition.

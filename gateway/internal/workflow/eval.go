@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A Scope is what a node's expressions can read. Make each value once, with

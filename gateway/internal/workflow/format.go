@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // format is one YAML or JSON file for each workflow. It catches two slips that YAML

@@ -3,8 +3,8 @@ package workflow
 import (
 	"time"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // A Graph is a definition that has passed [Compile]. It never changes, and is safe

@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/shape"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // The limits and defaults of a node.

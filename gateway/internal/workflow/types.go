@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // A nodeType is the parameters and ports of one [Type].

@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 // define makes a definition. Edges are as in "a>b a:1>c", with the port after the

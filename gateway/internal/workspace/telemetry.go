@@ -1,6 +1,6 @@
 package workspace
 
-import "github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+import "github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 
 // Telemetry says who may read the metrics, and where traces go.
 type Telemetry struct {

@@ -3,7 +3,7 @@ package workspace
 import (
 	"time"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // Workflows are the settings of runs and approvals.

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // The names inside a workspace.

@@ -25,6 +25,13 @@ type TextArguments struct {
 	Limit int      `json:"limit,omitzero"`
 }
 
+// NameArguments are the body of a callback about one page, run or item.
+type NameArguments struct {
+	Name      string            `json:"name"`
+	Arguments map[string]string `json:"arguments,omitempty"`
+	Wait      time.Duration     `json:"wait,omitzero,format:nano"`
+}
+
 // ReadArguments are the body of [Method_METHOD_DESCRIBE] and
 // [Method_METHOD_READ_RESOURCE]. C is sdk.Credential.
 type ReadArguments[C any] struct {
@@ -97,6 +104,7 @@ type (
 	result[M ~media] = struct {
 		Status  int
 		Body    []byte
+		Text    string
 		Headers map[string]string
 		Media   []M
 		Meta    jsontext.Value
@@ -105,7 +113,7 @@ type (
 
 // FromResult returns the reply that carries an sdk.Result.
 func FromResult[M ~media](r result[M]) *Frame {
-	f := &Frame{Status: int32(r.Status), Body: r.Body, Meta: r.Meta}
+	f := &Frame{Status: int32(r.Status), Body: r.Body, Text: repair(r.Text), Meta: r.Meta}
 	if len(r.Headers) > 0 {
 		f.Headers = make(map[string]string, len(r.Headers))
 		for name, value := range r.Headers {
@@ -121,7 +129,7 @@ func FromResult[M ~media](r result[M]) *Frame {
 
 // ToResult fills an sdk.Result from a reply.
 func ToResult[R ~result[M], M ~media](f *Frame) *R {
-	r := result[M]{Status: int(f.Status), Body: f.Body, Headers: f.Headers, Meta: f.Meta}
+	r := result[M]{Status: int(f.Status), Body: f.Body, Text: f.Text, Headers: f.Headers, Meta: f.Meta}
 	for _, m := range f.Media {
 		r.Media = append(r.Media, M(media{m.MimeType, m.Name, m.Data}))
 	}

@@ -32,12 +32,26 @@ const (
 	Method_METHOD_READ_RESOURCE Method = 4
 	Method_METHOD_WATCH         Method = 5
 	Method_METHOD_PREVIEW       Method = 6
+	Method_METHOD_WORK          Method = 7
 	// The plugin's callbacks. Cancel ends the earlier callback of the same number.
-	Method_METHOD_CANCEL  Method = 32
-	Method_METHOD_CHANGED Method = 33
-	Method_METHOD_RUN     Method = 34
-	Method_METHOD_RANK    Method = 35
-	Method_METHOD_EMBED   Method = 36
+	Method_METHOD_CANCEL         Method = 32
+	Method_METHOD_CHANGED        Method = 33
+	Method_METHOD_RUN            Method = 34
+	Method_METHOD_RANK           Method = 35
+	Method_METHOD_EMBED          Method = 36
+	Method_METHOD_ASK            Method = 37
+	Method_METHOD_LINK           Method = 38
+	Method_METHOD_WORKFLOWS      Method = 39
+	Method_METHOD_AGENTS         Method = 40
+	Method_METHOD_START_WORKFLOW Method = 41
+	Method_METHOD_START_AGENT    Method = 42
+	Method_METHOD_WORKFLOW_RUN   Method = 43
+	Method_METHOD_AGENT_RUN      Method = 44
+	Method_METHOD_HISTORY        Method = 45
+	Method_METHOD_GET            Method = 46
+	Method_METHOD_PUT            Method = 47
+	Method_METHOD_DELETE         Method = 48
+	Method_METHOD_LIST           Method = 49
 )
 
 // Enum value maps for Method.
@@ -50,25 +64,53 @@ var (
 		4:  "METHOD_READ_RESOURCE",
 		5:  "METHOD_WATCH",
 		6:  "METHOD_PREVIEW",
+		7:  "METHOD_WORK",
 		32: "METHOD_CANCEL",
 		33: "METHOD_CHANGED",
 		34: "METHOD_RUN",
 		35: "METHOD_RANK",
 		36: "METHOD_EMBED",
+		37: "METHOD_ASK",
+		38: "METHOD_LINK",
+		39: "METHOD_WORKFLOWS",
+		40: "METHOD_AGENTS",
+		41: "METHOD_START_WORKFLOW",
+		42: "METHOD_START_AGENT",
+		43: "METHOD_WORKFLOW_RUN",
+		44: "METHOD_AGENT_RUN",
+		45: "METHOD_HISTORY",
+		46: "METHOD_GET",
+		47: "METHOD_PUT",
+		48: "METHOD_DELETE",
+		49: "METHOD_LIST",
 	}
 	Method_value = map[string]int32{
-		"METHOD_UNSPECIFIED":   0,
-		"METHOD_CONFIGURE":     1,
-		"METHOD_DESCRIBE":      2,
-		"METHOD_CALL":          3,
-		"METHOD_READ_RESOURCE": 4,
-		"METHOD_WATCH":         5,
-		"METHOD_PREVIEW":       6,
-		"METHOD_CANCEL":        32,
-		"METHOD_CHANGED":       33,
-		"METHOD_RUN":           34,
-		"METHOD_RANK":          35,
-		"METHOD_EMBED":         36,
+		"METHOD_UNSPECIFIED":    0,
+		"METHOD_CONFIGURE":      1,
+		"METHOD_DESCRIBE":       2,
+		"METHOD_CALL":           3,
+		"METHOD_READ_RESOURCE":  4,
+		"METHOD_WATCH":          5,
+		"METHOD_PREVIEW":        6,
+		"METHOD_WORK":           7,
+		"METHOD_CANCEL":         32,
+		"METHOD_CHANGED":        33,
+		"METHOD_RUN":            34,
+		"METHOD_RANK":           35,
+		"METHOD_EMBED":          36,
+		"METHOD_ASK":            37,
+		"METHOD_LINK":           38,
+		"METHOD_WORKFLOWS":      39,
+		"METHOD_AGENTS":         40,
+		"METHOD_START_WORKFLOW": 41,
+		"METHOD_START_AGENT":    42,
+		"METHOD_WORKFLOW_RUN":   43,
+		"METHOD_AGENT_RUN":      44,
+		"METHOD_HISTORY":        45,
+		"METHOD_GET":            46,
+		"METHOD_PUT":            47,
+		"METHOD_DELETE":         48,
+		"METHOD_LIST":           49,
 	}
 )
 
@@ -116,6 +158,7 @@ type Frame struct {
 	Headers       map[string]string `protobuf:"bytes,8,rep,name=headers" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Media         []*Media          `protobuf:"bytes,9,rep,name=media" json:"media,omitempty"`
 	Meta          []byte            `protobuf:"bytes,10,opt,name=meta" json:"meta,omitempty"`
+	Text          string            `protobuf:"bytes,11,opt,name=text" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +263,13 @@ func (x *Frame) GetMeta() []byte {
 	return nil
 }
 
+func (x *Frame) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // A Call is an sdk.Call, whose input is the frame's body.
 type Call struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -236,6 +286,8 @@ type Call struct {
 	Reasoning     string                 `protobuf:"bytes,11,opt,name=reasoning" json:"reasoning,omitempty"`
 	Context       []byte                 `protobuf:"bytes,12,opt,name=context" json:"context,omitempty"`
 	Credentials   []*Credential          `protobuf:"bytes,13,rep,name=credentials" json:"credentials,omitempty"`
+	Admin         bool                   `protobuf:"varint,14,opt,name=admin" json:"admin,omitempty"`
+	AgentSettings []byte                 `protobuf:"bytes,15,opt,name=agent_settings,json=agentSettings" json:"agent_settings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -357,6 +409,20 @@ func (x *Call) GetContext() []byte {
 func (x *Call) GetCredentials() []*Credential {
 	if x != nil {
 		return x.Credentials
+	}
+	return nil
+}
+
+func (x *Call) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
+func (x *Call) GetAgentSettings() []byte {
+	if x != nil {
+		return x.AgentSettings
 	}
 	return nil
 }
@@ -562,7 +628,7 @@ var File_wire_proto protoreflect.FileDescriptor
 const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"wire.proto\x12\rpatchbay.wire\"\x90\x03\n" +
+	"wire.proto\x12\rpatchbay.wire\"\xa4\x03\n" +
 	"\x05Frame\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1a\n" +
 	"\bcallback\x18\x02 \x01(\x04R\bcallback\x12-\n" +
@@ -574,10 +640,11 @@ const file_wire_proto_rawDesc = "" +
 	"\aheaders\x18\b \x03(\v2!.patchbay.wire.Frame.HeadersEntryR\aheaders\x12*\n" +
 	"\x05media\x18\t \x03(\v2\x14.patchbay.wire.MediaR\x05media\x12\x12\n" +
 	"\x04meta\x18\n" +
-	" \x01(\fR\x04meta\x1a:\n" +
+	" \x01(\fR\x04meta\x12\x12\n" +
+	"\x04text\x18\v \x01(\tR\x04text\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf9\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x03\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x12\n" +
@@ -593,7 +660,9 @@ const file_wire_proto_rawDesc = "" +
 	" \x01(\tR\tuserInput\x12\x1c\n" +
 	"\treasoning\x18\v \x01(\tR\treasoning\x12\x18\n" +
 	"\acontext\x18\f \x01(\fR\acontext\x12;\n" +
-	"\vcredentials\x18\r \x03(\v2\x19.patchbay.wire.CredentialR\vcredentials\"A\n" +
+	"\vcredentials\x18\r \x03(\v2\x19.patchbay.wire.CredentialR\vcredentials\x12\x14\n" +
+	"\x05admin\x18\x0e \x01(\bR\x05admin\x12%\n" +
+	"\x0eagent_settings\x18\x0f \x01(\fR\ragentSettings\"A\n" +
 	"\x05Value\x12\x0e\n" +
 	"\x02in\x18\x01 \x01(\tR\x02in\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
@@ -608,7 +677,7 @@ const file_wire_proto_rawDesc = "" +
 	"\x05Media\x12\x1b\n" +
 	"\tmime_type\x18\x01 \x01(\tR\bmimeType\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data*\xf6\x01\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data*\x8b\x04\n" +
 	"\x06Method\x12\x16\n" +
 	"\x12METHOD_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10METHOD_CONFIGURE\x10\x01\x12\x13\n" +
@@ -616,13 +685,30 @@ const file_wire_proto_rawDesc = "" +
 	"\vMETHOD_CALL\x10\x03\x12\x18\n" +
 	"\x14METHOD_READ_RESOURCE\x10\x04\x12\x10\n" +
 	"\fMETHOD_WATCH\x10\x05\x12\x12\n" +
-	"\x0eMETHOD_PREVIEW\x10\x06\x12\x11\n" +
+	"\x0eMETHOD_PREVIEW\x10\x06\x12\x0f\n" +
+	"\vMETHOD_WORK\x10\a\x12\x11\n" +
 	"\rMETHOD_CANCEL\x10 \x12\x12\n" +
 	"\x0eMETHOD_CHANGED\x10!\x12\x0e\n" +
 	"\n" +
 	"METHOD_RUN\x10\"\x12\x0f\n" +
 	"\vMETHOD_RANK\x10#\x12\x10\n" +
-	"\fMETHOD_EMBED\x10$2G\n" +
+	"\fMETHOD_EMBED\x10$\x12\x0e\n" +
+	"\n" +
+	"METHOD_ASK\x10%\x12\x0f\n" +
+	"\vMETHOD_LINK\x10&\x12\x14\n" +
+	"\x10METHOD_WORKFLOWS\x10'\x12\x11\n" +
+	"\rMETHOD_AGENTS\x10(\x12\x19\n" +
+	"\x15METHOD_START_WORKFLOW\x10)\x12\x16\n" +
+	"\x12METHOD_START_AGENT\x10*\x12\x17\n" +
+	"\x13METHOD_WORKFLOW_RUN\x10+\x12\x14\n" +
+	"\x10METHOD_AGENT_RUN\x10,\x12\x12\n" +
+	"\x0eMETHOD_HISTORY\x10-\x12\x0e\n" +
+	"\n" +
+	"METHOD_GET\x10.\x12\x0e\n" +
+	"\n" +
+	"METHOD_PUT\x10/\x12\x11\n" +
+	"\rMETHOD_DELETE\x100\x12\x0f\n" +
+	"\vMETHOD_LIST\x1012G\n" +
 	"\tConnector\x12:\n" +
 	"\bExchange\x12\x14.patchbay.wire.Frame\x1a\x14.patchbay.wire.Frame(\x010\x01B?Z6github.com/patchbay-gateway/patchbay/sdk/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 

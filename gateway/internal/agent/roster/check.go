@@ -10,8 +10,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // validName suits a URL, the host of a resource's address, and a file.

@@ -12,8 +12,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/yamlfile"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
 // Known gives the names to which an agent may refer.

@@ -10,8 +10,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // Unmatched reports an agent's names and patterns that match no app, action or tool.

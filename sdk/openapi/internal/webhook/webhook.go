@@ -65,7 +65,7 @@ func (e *Endpoint) Wrap(call *sdk.Call, r *request.Request) (*request.Request, e
 	now := time.Now().UTC().Truncate(time.Second)
 	payload, err := json.Marshal(event{"action.requested", now, data{
 		App: e.app, Action: call.Action, ReadOnly: call.ReadOnly, Pages: call.Pages,
-		Request: r.Describe(), Caller: caller(call.Caller),
+		Request: r.Describe(), Caller: caller{call.Caller.User, call.Caller.Groups, call.Caller.Agent},
 		UserInput: call.Intent.UserInput, Reasoning: call.Intent.Reasoning, Context: call.Intent.Context,
 	}}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {

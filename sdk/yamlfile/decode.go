@@ -19,8 +19,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // Faults is an error made of findings, one to a line.

@@ -9,7 +9,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/tdewolff/parse/v2/js"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A function is built in. Its second argument may be an arrow function.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 const order = `{

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/expression"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
 )
 
 func TestTheManualsExamples(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 func TestNear(t *testing.T) {

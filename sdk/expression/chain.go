@@ -8,7 +8,7 @@ import (
 
 	"github.com/tdewolff/parse/v2/js"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
 // A link is a chain of members and calls, such as a.b?.[0].trim(), up to some point.
