@@ -7,9 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/gofrs/flock"
@@ -80,6 +80,13 @@ func Bin(name string) string { return filepath.Join(os.Getenv(binVariable), name
 
 // Root returns the path of the repository, or of a file in it.
 func Root(path ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, path...)...)
+	return filepath.Join(append([]string{root()}, path...)...)
 }
+
+var root = sync.OnceValue(func() string {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Dir(string(module))
+})
