@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/appdata"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/audit"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/console"
@@ -100,7 +101,7 @@ func New(config Config) (*Gateway, error) {
 	// Each part may use those before it, and its context ends when the gateway closes.
 	for _, open := range []func(context.Context) error{
 		g.openStore, g.openCredentials, g.openApps, g.openTelemetry, g.openPeople, g.openObjects, g.openUI, g.openWorkflows,
-		g.openMCP, g.announceAgents, g.openConsole, g.openLinks,
+		g.openMCP, g.announceAgents, g.openConsole, g.openLinks, g.openWork,
 	} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, g.Close())
@@ -158,7 +159,7 @@ func (g *Gateway) openApps(context.Context) (err error) {
 	g.directory = &discovery.Directory{Catalog: g.catalog, Index: actions, Settings: g.workspace.Load}
 	g.invoker = &invoke.Invoker{
 		Catalog: g.catalog, Credentials: g.credentials, Audit: g.audit, Results: result.New(g.db),
-		Search: g.search, Settings: g.workspace.Load,
+		Search: g.search, Settings: g.workspace.Load, Services: invoke.Services{Store: appdata.New(g.db).Of, LinkBase: g.linkBase},
 	}
 	g.services = mcpserver.Services{
 		Catalog: g.catalog, Directory: g.directory, Invoker: g.invoker, Settings: g.workspace.Load, Log: g.config.Log,

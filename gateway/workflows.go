@@ -9,6 +9,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // workflows are the runs of the definitions, and the calls that policy holds.
@@ -20,13 +21,18 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 	if err := g.openDefinitions(ctx); err != nil {
 		return err
 	}
+	models := &model.Models{Settings: g.workspace.Load}
 	runs := run.Open(run.Config{
-		DB: g.db, Invoker: g.invoker, Models: &model.Models{Settings: g.workspace.Load}, CallerNow: g.callerNow, Actor: g.actor,
+		DB: g.db, Invoker: g.invoker, Models: models, CallerNow: g.callerNow, Actor: g.actor,
 		Link:     func(id string) string { return g.linkBase() + "/console/runs/" + id },
 		Settings: g.workspace.Load, Log: g.config.Log,
 	})
 	g.onClose(runs.Close)
 	g.workflows.runs, g.invoker.Holder, g.services.Runs = runs, runs, runs
+	g.invoker.Services.Workflows, g.invoker.Services.History = run.Workflows{Library: g.definitions.Library, Runs: runs}, runs.History
+	g.invoker.Services.Ask = func(ctx context.Context, _ *access.Actor, p sdk.Prompt) (sdk.JSON, error) {
+		return models.Complete(ctx, model.Request{Model: p.Model, System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema})
+	}
 	return nil
 }
 

@@ -81,6 +81,13 @@ type Config struct {
 	Upstream upstream.Settings `json:"upstream"`
 	// Settings is the entry's free-form settings key, or nil.
 	Settings JSON `json:"settings,omitzero"`
+	// Cache is a folder that the connector may create and keep what it can make again
+	// in. Replicas do not share it.
+	Cache string `json:"cache"`
+	// Files are the texts of the YAML files in a bundled app's folder, by their paths
+	// in the workspace, and Variables those that the texts refer to.
+	Files     map[string]string `json:"files,omitempty"`
+	Variables map[string]string `json:"variables,omitempty"`
 }
 
 // A Resource is one part of a resource's content: Text, or else Blob.

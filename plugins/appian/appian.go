@@ -1,9 +1,69 @@
 // Package appian serves the system tools: a data fabric, design objects and process mining.
 package appian
 
-import "github.com/patchbay-gateway/patchbay/sdk"
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const folder = "appian"
+
+// A Connector is the system tools of one workspace.
+type Connector struct {
+	*sdk.App
+	collections collections
+	closers     []io.Closer
+}
 
 // New returns the connector.
-func New() *sdk.App {
-	return sdk.NewApp("System tools", "Query records with SQL, run rules, process models and agents, and analyse business processes.")
+func New() *Connector {
+	return &Connector{App: sdk.NewApp("System tools", "Query records with SQL, run rules, process models and agents, and analyse business processes.")}
+}
+
+// Configure implements [sdk.Configurer].
+func (c *Connector) Configure(ctx context.Context, config sdk.Config) error {
+	if err := config.ReadSettings(&struct{}{}); err != nil {
+		return err
+	}
+	defined, err := read(config)
+	if err != nil {
+		return err
+	}
+	env := tool.Env{Dir: filepath.Join(config.Dir, folder), Cache: config.Cache}
+	if err := os.MkdirAll(env.Cache, 0o700); err != nil {
+		return err
+	}
+	c.collections = defined.Collections
+	if err := c.open(defined, env); err != nil {
+		return defined.locate(err)
+	}
+	return c.App.Configure(ctx, config)
+}
+
+// open makes the parts and adds their actions.
+func (c *Connector) open(defined *definitions, env tool.Env) error {
+	return nil
+}
+
+// Describe implements [sdk.Connector].
+func (c *Connector) Describe(ctx context.Context, credentials []sdk.Credential) (*sdk.Manifest, error) {
+	manifest, err := c.App.Describe(ctx, credentials)
+	if err == nil {
+		c.collections.narrow(manifest)
+	}
+	return manifest, err
+}
+
+// Close implements [io.Closer].
+func (c *Connector) Close() (err error) {
+	for _, closer := range c.closers {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
 }

@@ -75,6 +75,9 @@ func Decode(name string, data []byte, into any, expand Expander) *File {
 	return f
 }
 
+// Name returns the name that the file has in faults.
+func (f *File) Name() string { return f.name }
+
 // Faultf records a fault at a path of keys, or else at its nearest ancestor.
 func (f *File) Faultf(path []string, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)

@@ -25,7 +25,13 @@ func (a *Actor) Effect(action *catalog.Action) agent.Effect { return a.Agent.Dec
 // Sees reports whether an action is shown to the actor: it is the agent's, and
 // policy does not deny it.
 func (a *Actor) Sees(action *catalog.Action) bool {
-	return a.Agent.HasApp(action.App) && a.Agent.HasAction(action) && a.Effect(action) != agent.Deny
+	return a.Agent.HasApp(action.App) && a.has(action) && a.Effect(action) != agent.Deny
+}
+
+// has reports whether an action of one of the agent's apps is chosen for the agent,
+// and offered to the caller by its plugin.
+func (a *Actor) has(action *catalog.Action) bool {
+	return a.Agent.HasAction(action) && (action.Groups == nil || sdk.Caller{Groups: a.Groups, Admin: a.Admin}.In(action.Groups))
 }
 
 // Apps yields the actor's apps, in order of name.
@@ -83,7 +89,7 @@ func (a *Actor) App(snapshot *catalog.Snapshot, name string) (*catalog.App, erro
 
 // Action finds one of the agent's actions in an app. Policy may still deny it.
 func (a *Actor) Action(app *catalog.App, id string) (*catalog.Action, error) {
-	return a.find(app, id, a.Agent.HasAction)
+	return a.find(app, id, a.has)
 }
 
 // Visible finds an action that the actor sees.

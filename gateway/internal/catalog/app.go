@@ -18,6 +18,7 @@ import (
 type Plugin interface {
 	Call(ctx context.Context, call *sdk.Call) (*sdk.Result, error)
 	ReadResource(ctx context.Context, uri string, credentials []sdk.Credential) ([]sdk.Resource, error)
+	Work(ctx context.Context, host sdk.Host)
 	PID() int
 }
 
@@ -64,6 +65,10 @@ type Action struct {
 	Tool string
 	// AgentOnly keeps that tool out of MCP mode.
 	AgentOnly bool
+	// Bare says that the plugin listed the tool, which answers with just the result.
+	Bare bool
+	// Groups, if not nil, are the only ones that see the action, besides admins.
+	Groups []string
 
 	at          span
 	description string

@@ -31,7 +31,8 @@ func (a *App) addActions() {
 	for _, h := range a.description.Heads {
 		action := &Action{
 			App: a, ID: h.ID, Origin: h.ID, Summary: h.Summary, Type: h.Type, Resource: h.Resource,
-			Required: h.Required, Rating: h.Rating, Deprecated: h.Deprecated, ReadOnly: h.ReadOnly, at: h.At,
+			Required: h.Required, Rating: h.Rating, Deprecated: h.Deprecated, ReadOnly: h.ReadOnly,
+			Bare: h.Listed, Groups: h.Groups, at: h.At,
 		}
 		var merged workspace.Override
 		for _, pattern := range patterns {

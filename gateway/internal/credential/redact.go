@@ -126,7 +126,7 @@ func neverEscaped(secret string) (longest string) {
 
 // Result masks the secrets in a result, in place.
 func (s Secrets) Result(r *sdk.Result) {
-	r.Body, r.Meta = s.JSON(r.Body), s.JSON(r.Meta)
+	r.Body, r.Text, r.Meta = s.JSON(r.Body), s.Text(r.Text), s.JSON(r.Meta)
 	for name, value := range r.Headers {
 		r.Headers[name] = s.Text(value)
 	}

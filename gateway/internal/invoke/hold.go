@@ -18,6 +18,10 @@ type Holder interface {
 // A Step is what a run adds to a request. The run does its own waiting, so such
 // a request is never given to the [Holder].
 type Step struct {
+	// Workflow says that the call is a node of a workflow.
+	Workflow bool
+	// Depth counts the runs that led to this one.
+	Depth int
 	// Approved says that a person has let this very call through policy's hold.
 	Approved bool
 	// Writing is called when nothing is left but to send a write, which an error
@@ -28,8 +32,12 @@ type Step struct {
 	Refused bool
 }
 
-// authorize stops a call that policy holds for a person.
+// authorize stops a call that only a workflow may make, or that policy holds for a person.
 func (c *call) authorize(ctx context.Context) error {
+	if c.detail.WorkflowOnly && (c.Step == nil || !c.Step.Workflow) {
+		return sdk.Errorf(sdk.CodePermissionDenied, "%s runs only as a step of a workflow", c.action.ID).
+			WithHint("run a workflow that has it as an action node")
+	}
 	if c.actor.Effect(c.action) != agent.Approve || c.Step != nil && c.Step.Approved {
 		return nil
 	}

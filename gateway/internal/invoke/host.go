@@ -2,49 +2,189 @@ package invoke
 
 import (
 	"context"
+	"net/url"
+	"time"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// maxDepth bounds a chain of plugins that call actions.
+// maxDepth bounds a chain of plugins that call actions, and one of runs that start runs.
 const maxDepth = 8
 
-// host serves a call's callbacks, as that call's actor.
-type host call
+// Services are what plugins' callbacks reach, besides actions and search.
+type Services struct {
+	// Ask puts a question to a model, whose name the actor's agent may supply.
+	Ask func(ctx context.Context, actor *access.Actor, prompt sdk.Prompt) (sdk.JSON, error)
+	// Store returns an app's own data.
+	Store func(app string) sdk.Store
+	// LinkBase is what the console's addresses start with.
+	LinkBase func() string
 
-type fullHost struct {
-	*host
-	pending
+	Workflows, Agents Runner
+	// History lists the runs of workflows that a caller may see.
+	History func(ctx context.Context, caller access.Caller, query sdk.HistoryQuery) ([]sdk.Run, error)
 }
 
-type pending struct{ sdk.Host }
+// A Runner is the workflows or the agents, as [sdk.Runs] has them.
+type Runner interface {
+	Runnables(ctx context.Context, actor *access.Actor) ([]sdk.Runnable, error)
+	// Launch starts a run, whose calls are to have depth as their [Step.Depth].
+	Launch(ctx context.Context, actor *access.Actor, start sdk.Start, depth int) (id string, err error)
+	// Await reads a run, having waited up to wait for its end.
+	Await(ctx context.Context, caller access.Caller, id string, wait time.Duration) (*sdk.Run, error)
+}
+
+// host serves a plugin's callbacks.
+type host struct {
+	sdk.Store
+	invoker *Invoker
+	app     string
+	actor   func() (*access.Actor, error)
+	// call is nil in background work.
+	call *call
+}
+
+// Worker returns the host for an app's background work, which actor is asked to
+// identify at each callback.
+func (i *Invoker) Worker(app string, actor func() (*access.Actor, error)) sdk.Host {
+	return &host{Store: i.Services.Store(app), invoker: i, app: app, actor: actor}
+}
+
+func (c *call) host() sdk.Host {
+	app := c.action.App.Name
+	return &host{
+		Store: c.Services.Store(app), invoker: c.Invoker, app: app, call: c,
+		actor: func() (*access.Actor, error) { return c.actor, nil },
+	}
+}
 
 func (h *host) Run(ctx context.Context, app, action string, arguments sdk.JSON) (*sdk.Result, error) {
+	actor, err := h.actor()
+	if err != nil {
+		return nil, err
+	}
 	depth := 0
-	for c := (*call)(h); c != nil; c = c.parent {
+	for c := h.call; c != nil; c = c.parent {
 		depth++
 	}
 	if depth >= maxDepth {
 		return nil, sdk.Errorf(sdk.CodeTooLarge, "actions may call each other at most %d deep", maxDepth)
 	}
-	reply := h.Invoker.Run(ctx, h.actor, Request{
-		Tool: "plugin", App: app, Action: action, Arguments: arguments, Intent: h.Intent, Shape: Shape{Whole: true},
+	request := Request{Tool: "plugin", App: app, Action: action, Arguments: arguments, Shape: Shape{Whole: true}, parent: h.call}
+	if h.call != nil {
 		// What was let through as a read must not change anything by proxy.
-		ReadOnly: h.action.ReadOnly, parent: (*call)(h),
-	})
+		request.Intent, request.ReadOnly = h.call.Intent, h.call.action.ReadOnly
+	} else {
+		request.Intent.Reasoning = "background work of " + h.app
+	}
+	reply := h.invoker.Run(ctx, actor, request)
 	if reply.Status == 0 {
 		return nil, reply.Err
 	}
-	return &sdk.Result{Status: reply.Status, Body: reply.Content, Headers: reply.Headers, Media: reply.Media}, nil
+	return &sdk.Result{Status: reply.Status, Body: reply.Content, Text: reply.Text, Headers: reply.Headers, Media: reply.Media}, nil
 }
 
 func (h *host) Rank(ctx context.Context, query string, texts []string, limit int) ([]sdk.Match, error) {
-	return h.Search.Rank(ctx, query, texts, limit)
+	return h.invoker.Search.Rank(ctx, query, texts, limit)
 }
 
 func (h *host) Embed(ctx context.Context, texts []string) ([][]float32, error) {
-	return h.Search.Embed(ctx, texts)
+	return h.invoker.Search.Embed(ctx, texts)
+}
+
+func (h *host) Ask(ctx context.Context, prompt sdk.Prompt) (sdk.JSON, error) {
+	actor, err := h.actor()
+	if err != nil {
+		return nil, err
+	}
+	return h.invoker.Services.Ask(ctx, actor, prompt)
+}
+
+func (h *host) Link(_ context.Context, page string, arguments map[string]string) (string, error) {
+	link, query := h.invoker.Services.LinkBase()+"/console/apps/"+url.PathEscape(h.app)+"/pages/"+url.PathEscape(page), url.Values{}
+	if len(arguments) == 0 {
+		return link, nil
+	}
+	for name, value := range arguments {
+		query.Set(name, value)
+	}
+	return link + "?" + query.Encode(), nil
+}
+
+func (h *host) Workflows(ctx context.Context) ([]sdk.Runnable, error) {
+	return h.runnables(ctx, h.invoker.Services.Workflows)
+}
+
+func (h *host) Agents(ctx context.Context) ([]sdk.Runnable, error) {
+	return h.runnables(ctx, h.invoker.Services.Agents)
+}
+
+func (h *host) StartWorkflow(ctx context.Context, start sdk.Start) (string, error) {
+	return h.launch(ctx, h.invoker.Services.Workflows, start)
+}
+
+func (h *host) StartAgent(ctx context.Context, start sdk.Start) (string, error) {
+	return h.launch(ctx, h.invoker.Services.Agents, start)
+}
+
+func (h *host) WorkflowRun(ctx context.Context, id string, wait time.Duration) (*sdk.Run, error) {
+	return h.await(ctx, h.invoker.Services.Workflows, id, wait)
+}
+
+func (h *host) AgentRun(ctx context.Context, id string, wait time.Duration) (*sdk.Run, error) {
+	return h.await(ctx, h.invoker.Services.Agents, id, wait)
+}
+
+func (h *host) runnables(ctx context.Context, runner Runner) ([]sdk.Runnable, error) {
+	actor, err := h.actor()
+	if err != nil || runner == nil {
+		return nil, err
+	}
+	return runner.Runnables(ctx, actor)
+}
+
+func (h *host) launch(ctx context.Context, runner Runner, start sdk.Start) (string, error) {
+	actor, err := h.actor()
+	if err != nil {
+		return "", err
+	}
+	depth := 1
+	for c := h.call; c != nil; c = c.parent {
+		if c.action.ReadOnly {
+			return "", sdk.Errorf(sdk.CodePermissionDenied, "%s is a read, so it cannot start a run", c.action.ID)
+		}
+		if c.Step != nil {
+			depth += c.Step.Depth
+		}
+	}
+	if depth > maxDepth {
+		return "", sdk.Errorf(sdk.CodeTooLarge, "runs may start each other at most %d deep", maxDepth).WithHint("%s may be starting itself", start.Name)
+	}
+	return runner.Launch(ctx, actor, start, depth)
+}
+
+func (h *host) await(ctx context.Context, runner Runner, id string, wait time.Duration) (*sdk.Run, error) {
+	actor, err := h.actor()
+	if err != nil {
+		return nil, err
+	}
+	// The run may need a turn at an app whose turns are all taken by those who wait for it.
+	for c := h.call; c != nil && wait > 0; c = c.parent {
+		if c.leave != nil {
+			c.leave()
+		}
+	}
+	return runner.Await(ctx, actor.Caller, id, wait)
+}
+
+func (h *host) History(ctx context.Context, query sdk.HistoryQuery) ([]sdk.Run, error) {
+	caller := access.Admin()
+	if h.call != nil {
+		caller = h.call.actor.Caller
+	}
+	return h.invoker.Services.History(ctx, caller, query)
 }
 
 // isIn reports whether the call, or one that led to it, is to the app.

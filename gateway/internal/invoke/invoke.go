@@ -7,6 +7,8 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"sync"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
@@ -31,6 +33,7 @@ type Invoker struct {
 	// Observer may be nil.
 	Observer Observer
 	Holder   Holder
+	Services Services
 	// Settings returns the settings in force.
 	Settings func() *workspace.Workspace
 
@@ -80,6 +83,8 @@ type call struct {
 	arguments  signature.Arguments
 	projection *shape.Projection
 	secrets    credential.Secrets
+	// leave gives up the call's turn at its app, if it has one.
+	leave func()
 }
 
 // Run runs an action as an actor. A failure is in the reply.
@@ -183,9 +188,10 @@ func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer leave()
+		c.leave = sync.OnceFunc(leave)
+		defer c.leave()
 	}
-	ctx, cancel := context.WithTimeout(ctx, app.Settings.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, max(app.Settings.Timeout, min(time.Duration(c.detail.TimeoutSeconds)*time.Second, time.Hour)))
 	defer cancel()
 
 	credentials, err := c.Credentials.For(ctx, app.Settings, c.actor.User)
@@ -194,7 +200,7 @@ func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 	}
 	c.secrets = c.Credentials.Secrets(app.Settings, c.actor.User)
 	out := c.outgoing()
-	out.Credentials, out.Host = credentials, fullHost{host: (*host)(c)}
+	out.Credentials, out.Host = credentials, c.host()
 	if !c.action.ReadOnly {
 		if err := c.begin(ctx); err != nil {
 			return nil, err
@@ -262,6 +268,9 @@ func (c *call) shape(ctx context.Context, result *sdk.Result) *Reply {
 	limit := c.settings.Limits.ResultBytes
 	if c.Whole {
 		limit = math.MaxInt
+	}
+	if c.projection == nil && len(result.Text) <= limit {
+		reply.Text = result.Text
 	}
 	c.fit(ctx, c.actor, reply, c.Markdown, limit)
 	return reply

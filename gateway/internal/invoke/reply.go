@@ -17,10 +17,12 @@ type Reply struct {
 	Content sdk.JSON
 	// Markdown is Content as text, if that was asked for.
 	Markdown string
-	Stored   *Stored
-	Headers  map[string]string
-	Media    []sdk.Media
-	Meta     sdk.JSON
+	// Text is the plugin's own wording of all the content, if it has one that fits.
+	Text    string
+	Stored  *Stored
+	Headers map[string]string
+	Media   []sdk.Media
+	Meta    sdk.JSON
 
 	// Err is set if the call failed.
 	Err *sdk.Error

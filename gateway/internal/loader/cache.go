@@ -19,7 +19,8 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-const cacheEnding = ".actions"
+// The endings of an app's description, and of its plugin's own cache.
+const cacheEnding, ownEnding = ".actions", ".cache"
 
 func (s *slot) cachePath() string { return filepath.Join(s.CacheDir, s.name+cacheEnding) }
 
@@ -31,6 +32,7 @@ func (l *Loader) pluginSpec(w *workspace.Workspace, app *workspace.App) supervis
 	return supervisor.Spec{Path: path, Checksum: app.SHA256, Config: sdk.Config{
 		App: app.Name, Dir: w.Dir, ReplyLimit: w.Limits.UpstreamBytes,
 		Auth: credential.Forms(app), Upstream: app.Settings, Settings: app.Custom,
+		Cache: filepath.Join(l.CacheDir, app.Name+ownEnding), Files: app.Files, Variables: app.Variables,
 	}}
 }
 

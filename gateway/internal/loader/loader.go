@@ -147,8 +147,8 @@ func (l *Loader) prune() {
 	}
 	files, _ := os.ReadDir(l.CacheDir)
 	for file := range slices.Values(files) {
-		if name, ok := strings.CutSuffix(file.Name(), cacheEnding); ok && l.slots[name] == nil {
-			_ = os.Remove(filepath.Join(l.CacheDir, file.Name()))
+		if ending := filepath.Ext(file.Name()); (ending == cacheEnding || ending == ownEnding) && l.slots[strings.TrimSuffix(file.Name(), ending)] == nil {
+			_ = os.RemoveAll(filepath.Join(l.CacheDir, file.Name()))
 		}
 	}
 }

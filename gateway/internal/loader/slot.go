@@ -235,7 +235,7 @@ func (s *slot) describe(ctx context.Context, r *run, key key) (*catalog.Descript
 	defer cancel()
 
 	manifest, err := s.Credentials.Describe(ctx, r.settings, plugin.Describe)
-	if r.settings.Kind() == workspace.OpenAPI || err == nil && !manifest.Live {
+	if r.settings.Kind() == workspace.OpenAPI || err == nil && !manifest.Live && !manifest.Works {
 		// Calls need none of the memory that describing took.
 		plugin.Rest()
 	}

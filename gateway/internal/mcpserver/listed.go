@@ -61,16 +61,35 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 	t.Annotations = annotations(action.ReadOnly, !action.ReadOnly && action.Type != sdk.TypeAdd, true)
 	t.Meta = metaOf(detail.Meta)
 
-	app, id, hasWidget := action.App.Name, action.ID, widgetOf(detail.Meta) != ""
+	app, id, bare, hasWidget := action.App.Name, action.ID, action.Bare, widgetOf(detail.Meta) != ""
 	return server.ServerTool{Tool: t, Handler: handler(func(ctx context.Context, c *toolCall) (*answer, error) {
 		reply := s.Invoker.Run(ctx, c.actor, invoke.Request{Tool: c.name, App: app, Action: id, Arguments: c.arguments})
 		a := answerOf(reply)
+		if bare && reply.Err == nil {
+			a = bareAnswer(reply)
+		}
 		a.meta = reply.Meta
 		if hasWidget && reply.Content.Kind() == '{' {
 			a.structured = reply.Content
 		}
 		return a, nil
 	})}, nil
+}
+
+// bareAnswer is a result without the gateway's envelope, unless it was too large.
+func bareAnswer(reply *invoke.Reply) *answer {
+	a := &answer{text: []byte(reply.Text), media: reply.Media}
+	switch {
+	case reply.Stored != nil && reply.Text == "":
+		return answerOf(reply)
+	case reply.Stored != nil:
+		a.note = string(reply.AppendJSON(nil))
+	case reply.Text == "":
+		a.content = reply.Content
+	case reply.Content.Kind() == '{':
+		a.structured = reply.Content
+	}
+	return a
 }
 
 // widgetOf returns the address of the widget that a tool's _meta names, if any.

@@ -176,7 +176,7 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 	var wrote, keyed bool
 	request := c.request("run_workflow")
 	request.Intent = l.intent()
-	request.Step = &invoke.Step{Approved: j.step.Verdict != nil, Writing: func(ctx context.Context, hasKey bool) (string, error) {
+	request.Step = &invoke.Step{Workflow: l.record.WorkflowID != "", Depth: l.record.Depth, Approved: j.step.Verdict != nil, Writing: func(ctx context.Context, hasKey bool) (string, error) {
 		if !detach() || repeat && !hasKey {
 			return "", errInterrupted
 		}

@@ -27,6 +27,8 @@ type record struct {
 	Agent      string        `json:"agent"`
 	Starter    access.Caller `json:"starter"`
 	StartedAt  time.Time     `json:"started_at"`
+	// Depth is as in [invoke.Step].
+	Depth int `json:"depth,omitzero"`
 	// HeldCall is as in [Run], and HeldDigest tells that call from others.
 	HeldCall   string `json:"held_call,omitempty"`
 	HeldDigest string `json:"held_digest,omitempty"`

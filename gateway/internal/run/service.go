@@ -78,6 +78,16 @@ func (s *Service) Close() error {
 // Start starts a run of a workflow, with inputs laid over its defaults, and
 // returns the run's id. The run does not depend on ctx.
 func (s *Service) Start(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON) (string, error) {
+	return s.start(ctx, actor, definition, inputs, origin{})
+}
+
+// An origin is how a plugin came to start a run. Starts with one key share a run.
+type origin struct {
+	key   string
+	depth int
+}
+
+func (s *Service) start(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON, from origin) (string, error) {
 	_, inputs, err := compile(definition, inputs)
 	if err != nil {
 		return "", err
@@ -89,11 +99,25 @@ func (s *Service) Start(ctx context.Context, actor *access.Actor, definition *wo
 		return "", err
 	}
 	r := newRecord(actor)
-	r.WorkflowID = definition.ID
+	r.WorkflowID, r.Depth = definition.ID, from.depth
 	r.resume()
 	p := plan{Definition: definition, Inputs: inputs}
-	if err := s.config.DB.Tx(ctx, func(tx *store.Tx) error { return r.insert(ctx, tx, p) }); err != nil {
-		return "", err
+	var earlier string
+	err = s.config.DB.Tx(ctx, func(tx *store.Tx) error {
+		if from.key == "" {
+			return r.insert(ctx, tx, p)
+		}
+		if err := tx.QueryRow(ctx, `SELECT run_id FROM run_keys WHERE digest = $1`, from.key).Scan(&earlier); !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		if err := r.insert(ctx, tx, p); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO run_keys (run_id, digest) VALUES ($1, $2)`, r.ID, from.key)
+		return err
+	})
+	if err != nil || earlier != "" {
+		return earlier, err
 	}
 	s.engine.begin(legID{r.ID, r.Leg})
 	return r.ID, nil

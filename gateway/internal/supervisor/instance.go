@@ -13,6 +13,10 @@ type instance struct {
 	ctx  context.Context
 	stop context.CancelFunc
 
+	// wanted ends when the instance is dismissed.
+	wanted context.Context
+	unwant context.CancelFunc
+
 	ready   chan struct{} // closed once process or err is set
 	process *host.Process
 	err     error
@@ -24,7 +28,8 @@ type instance struct {
 
 func newInstance(ctx context.Context) *instance {
 	ctx, stop := context.WithCancel(ctx)
-	return &instance{ctx: ctx, stop: stop, ready: make(chan struct{})}
+	wanted, unwant := context.WithCancel(ctx)
+	return &instance{ctx: ctx, stop: stop, wanted: wanted, unwant: unwant, ready: make(chan struct{})}
 }
 
 // run starts an instance's process after a delay, and stays until it has ended.
@@ -134,6 +139,7 @@ func (p *Plugin) dismiss(in *instance) {
 	if p.current == in {
 		p.current = nil
 	}
+	in.unwant()
 	if in.users == 0 {
 		in.stop()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/host"
@@ -41,6 +42,37 @@ func (p *Plugin) ReadResource(ctx context.Context, uri string, credentials []sdk
 	return use(ctx, p, true, func(process *host.Process) ([]sdk.Resource, error) {
 		return process.ReadResource(ctx, uri, credentials)
 	})
+}
+
+// Work keeps a process running and at its background work, until ctx ends or the
+// plugin is retired.
+func (p *Plugin) Work(ctx context.Context, host sdk.Host) {
+	for ctx.Err() == nil && !p.isRetired() {
+		in, err := p.acquire(ctx, false)
+		if err != nil {
+			select {
+			case <-time.After(maxWait):
+			case <-ctx.Done():
+			}
+			continue
+		}
+		working, stop := context.WithCancel(in.wanted)
+		detach := context.AfterFunc(ctx, stop)
+		if p.isRetired() {
+			stop()
+		}
+		_ = in.process.Work(working, host) // a crash is logged as any other is
+		<-working.Done()
+		detach()
+		stop()
+		p.release(in, false)
+	}
+}
+
+func (p *Plugin) isRetired() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.retired
 }
 
 // Rest ends the present process once its calls in flight finish. The next use

@@ -71,12 +71,12 @@ func (s *Settings) check(file *yamlfile.File) {
 			at.Key("apps", name).Faultf(`an app's name is not empty and has no "/" or "*"`)
 		}
 		if app := s.Apps[name]; app.Fault == nil {
-			app.check(at.Key("apps", name))
+			app.check(at.Key("apps", name), isBundled(name))
 		}
 	}
 }
 
-func (a *App) check(at yamlfile.Place) {
+func (a *App) check(at yamlfile.Place, bundled bool) {
 	if a.MCP != nil {
 		a.checkMCP(at)
 	}
@@ -99,7 +99,7 @@ func (a *App) check(at yamlfile.Place) {
 	if sum, err := hex.DecodeString(a.SHA256); a.SHA256 != "" && (err != nil || len(sum) != 32) {
 		at.Key("sha256").Faultf("expected the 64 hex digits that sha256sum prints")
 	}
-	if a.Plugin == "" && (a.SHA256 != "" || a.Custom != nil) {
+	if a.Plugin == "" && (a.SHA256 != "" || a.Custom != nil && !bundled) {
 		at.Faultf("sha256 and settings belong to an app that has a plugin")
 	}
 	if a.Timeout < 0 || a.Timeout > 24*time.Hour {

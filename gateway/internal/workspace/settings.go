@@ -72,6 +72,8 @@ type App struct {
 	SHA256 string `json:"sha256"`
 	// Custom is handed to that connector as it is.
 	Custom sdk.JSON `json:"settings"`
+	// RunAs is whom its background work acts as.
+	RunAs RunAs `json:"run_as"`
 
 	// Auth is one credential, or a list of them.
 	Auth []Auth `json:"auth"`
@@ -92,10 +94,23 @@ type App struct {
 
 	// Name is the app's name, as the operator spelt it.
 	Name string `json:"-"`
+	// Bundled names the plugin that ships with the gateway and serves this app alone.
+	// Files and Variables are then as in [sdk.Config].
+	Bundled          string            `json:"-"`
+	Files, Variables map[string]string `json:"-"`
 	// Fault says why the app cannot be loaded, such as an unset variable.
 	Fault *sdk.Finding `json:"-"`
 	// Lines locates the entries of ListTools, Pin and Actions, by key and name.
 	Lines map[[2]string]int `json:"-"`
+}
+
+// RunAs is the workspace's owner, without an admin's rights, as a plugin's
+// background work has them.
+type RunAs struct {
+	// Agent is the one worked through; by default, default.
+	Agent string `json:"agent"`
+	// Groups are those that policy and plugins see.
+	Groups []string `json:"groups"`
 }
 
 // An Override replaces what was derived for an action. Unset fields change nothing.
@@ -129,7 +144,8 @@ func defaults() Settings {
 // Kind is the plugin that serves an app.
 type Kind string
 
-// The kinds of app. The first two name a plugin that ships with the gateway.
+// The kinds of app. Any but the last, such as [App.Bundled], names a plugin that
+// ships with the gateway.
 const (
 	OpenAPI Kind = "openapi"
 	MCP     Kind = "mcp"
@@ -141,6 +157,8 @@ func (a *App) Kind() Kind {
 	switch {
 	case a.Plugin != "":
 		return Plugin
+	case a.Bundled != "":
+		return Kind(a.Bundled)
 	case a.MCP != nil:
 		return MCP
 	default:

@@ -72,10 +72,9 @@ func (w *Workspace) addSpecs() error {
 	return nil
 }
 
-// appOf names the app that an entry of specs/ stands for. Names that start with
-// "." or "_" are left to editors and to files that specs refer to.
+// appOf names the app that an entry of specs/ stands for.
 func (w *Workspace) appOf(file fs.DirEntry) (string, bool) {
-	if strings.ContainsAny(file.Name()[:1], "._#~") {
+	if ignored(file.Name()) {
 		return "", false
 	}
 	if info, err := os.Stat(filepath.Join(w.Dir, SpecsDir, file.Name())); err == nil && info.IsDir() {
@@ -84,3 +83,6 @@ func (w *Workspace) appOf(file fs.DirEntry) (string, bool) {
 	name, ending := SpecName(file.Name())
 	return name, ending != ""
 }
+
+// ignored reports whether a name is left to editors, and to files that others refer to.
+func ignored(name string) bool { return name == "" || strings.ContainsAny(name[:1], "._#~") }

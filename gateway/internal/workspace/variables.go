@@ -77,9 +77,6 @@ func VariableName(app, purpose string) string {
 	return clean(app + "_" + strings.TrimPrefix(clean(purpose), clean(app)+"_"))
 }
 
-// reference matches ${NAME} and ${NAME:-default}; "$${" is a literal "${".
-var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][\w.]*)(:-[^}]*)?\}`)
-
 // An unusableValue lacks a variable, or has bytes that were not UTF-8.
 type unusableValue struct {
 	path   []string
@@ -94,19 +91,10 @@ func (v variables) expander(unusable *[]unusableValue) yamlfile.Expander {
 		note := func(format string, args ...any) {
 			usable, *unusable = false, append(*unusable, unusableValue{path, line, fmt.Sprintf(format, args...)})
 		}
-		text = reference.ReplaceAllStringFunc(text, func(match string) string {
-			m := reference.FindStringSubmatch(match)
-			name, fallback := m[1], m[2]
-			switch value := v.get(name); {
-			case name == "":
-				return "${"
-			case value != "":
-				return value
-			case fallback == "":
-				note("%s is not set; add %s=... to %s or to the environment", name, name, EnvFile)
-			}
-			return strings.TrimPrefix(fallback, ":-")
-		})
+		text, unset := yamlfile.Expand(text, v.get)
+		for _, name := range unset {
+			note("%s is not set; add %s=... to %s or to the environment", name, name, EnvFile)
+		}
 		if strings.ContainsRune(text, utf8.RuneError) {
 			note("the value is not UTF-8; save %s and %s in that encoding", SettingsFile, EnvFile)
 		}

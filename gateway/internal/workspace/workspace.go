@@ -72,6 +72,7 @@ func Load(dir string) (*Workspace, error) {
 	if err := w.addSpecs(); err != nil {
 		return nil, err
 	}
+	w.addBundles()
 	for name, app := range w.Apps {
 		app.Name = name
 		w.complete(&app, file)
@@ -212,7 +213,8 @@ func (w *Workspace) complete(app *App, file *yamlfile.File) {
 
 // Stamp changes whenever [Load] could give another result.
 func Stamp(dir string) watch.Stamp {
-	return watch.Files(filepath.Join(dir, SettingsFile), filepath.Join(dir, EnvFile)) ^ watch.Entries(filepath.Join(dir, SpecsDir))
+	return watch.Files(filepath.Join(dir, SettingsFile), filepath.Join(dir, EnvFile)) ^ watch.Entries(filepath.Join(dir, SpecsDir)) ^
+		stampBundles(dir)
 }
 
 // AppNamed returns the name of the app that is called name in any letter case, or "".

@@ -1,0 +1,86 @@
+package workspace
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/watch"
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
+)
+
+// A bundle is a plugin that ships with the gateway and serves one app. The plugin,
+// the app and its folder have one name, and the folder or an entry switches it on.
+type bundle struct {
+	name string
+	// defined says that the YAML files in the folder are its settings.
+	defined bool
+}
+
+func bundles() []bundle { return []bundle{{"appian", true}, {"documents", false}} }
+
+func isBundled(app string) bool {
+	return slices.ContainsFunc(bundles(), func(b bundle) bool { return strings.EqualFold(b.name, app) })
+}
+
+// addBundles adds the bundled apps, unless something else serves one's name.
+func (w *Workspace) addBundles() {
+	for _, b := range bundles() {
+		name := w.AppNamed(b.name)
+		if name == "" && !b.hasFolder(w.Dir) {
+			continue
+		}
+		if name == "" {
+			name = b.name
+		}
+		app := w.Apps[name]
+		if app.Kind() != OpenAPI || app.Spec != "" {
+			continue
+		}
+		app.Bundled, app.Files, app.Variables = b.name, map[string]string{}, map[string]string{}
+		for _, path := range b.files(w.Dir) {
+			file := b.name + "/" + filepath.Base(path)
+			text, err := ReadText(path)
+			if err != nil && app.Fault == nil {
+				app.Fault = &sdk.Finding{File: file, Message: err.Error()}
+			}
+			app.Files[file] = text
+			yamlfile.Expand(text, func(variable string) string {
+				app.Variables[variable] = w.Getenv(variable)
+				return ""
+			})
+		}
+		w.Apps[name] = app
+	}
+}
+
+func (b bundle) hasFolder(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, b.name))
+	return err == nil && info.IsDir()
+}
+
+// files lists the bundle's settings files.
+func (b bundle) files(dir string) (paths []string) {
+	if !b.defined {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Join(dir, b.name))
+	for _, entry := range entries {
+		name := strings.TrimSuffix(strings.ToLower(entry.Name()), ".txt")
+		if !ignored(name) && slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(name)) {
+			paths = append(paths, filepath.Join(dir, b.name, entry.Name()))
+		}
+	}
+	return paths
+}
+
+func stampBundles(dir string) (stamp watch.Stamp) {
+	for i, b := range bundles() {
+		if b.hasFolder(dir) {
+			stamp += watch.Files(b.files(dir)...) << i
+		}
+	}
+	return stamp
+}

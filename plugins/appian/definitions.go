@@ -1,0 +1,99 @@
+package appian
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
+)
+
+// sections are the keys of a YAML file in the appian folder. Each but Collections is
+// a map by name, which the files share out as they like.
+type sections struct {
+	Collections collections `json:"collections"`
+}
+
+// definitions are the sections of all the files.
+type definitions struct {
+	sections
+	// origins has the file of each entry, by its section and name.
+	origins map[[2]string]*yamlfile.File
+	files   []*yamlfile.File
+}
+
+func read(config sdk.Config) (*definitions, error) {
+	d := &definitions{origins: map[[2]string]*yamlfile.File{}}
+	for _, name := range slices.Sorted(maps.Keys(config.Files)) {
+		// Entries of earlier files are added afterwards, so that a repeated one shows.
+		own := sections{Collections: d.Collections}
+		var faults []func(*yamlfile.File)
+		file := yamlfile.Decode(name, []byte(config.Files[name]), &own, func(path []string, _ int, text string) (string, bool) {
+			text, unset := yamlfile.Expand(text, func(variable string) string { return config.Variables[variable] })
+			for _, variable := range unset {
+				faults = append(faults, func(f *yamlfile.File) {
+					f.Faultf(path, "%s is not set; add %[1]s=... to .env or to the environment", variable)
+				})
+			}
+			return text, unset == nil
+		})
+		for _, fault := range faults {
+			fault(file)
+		}
+		d.add(own, file)
+	}
+	return d, d.faults()
+}
+
+func (d *definitions) add(own sections, file *yamlfile.File) {
+	d.Collections, d.files = own.Collections, append(d.files, file)
+	for field, entries := range reflect.ValueOf(own).Fields() {
+		if entries.Kind() != reflect.Map {
+			continue
+		}
+		all := reflect.ValueOf(&d.sections).Elem().FieldByIndex(field.Index)
+		if all.IsNil() {
+			all.Set(reflect.MakeMap(field.Type))
+		}
+		for name, entry := range entries.Seq2() {
+			key := [2]string{field.Tag.Get("json"), name.String()}
+			if other := d.origins[key]; other != nil {
+				file.Faultf(key[:], "%s defines this too; keep one of them", other.Name())
+			}
+			d.origins[key] = file
+			all.SetMapIndex(name, entry)
+		}
+	}
+}
+
+func (d *definitions) faults() (err error) {
+	for _, file := range d.files {
+		err = errors.Join(err, file.Err())
+	}
+	return err
+}
+
+// locate gives a file and a line to each line of an error that starts with a path of keys.
+func (d *definitions) locate(err error) error {
+	var elsewhere error
+	for line := range strings.Lines(err.Error()) {
+		line = strings.TrimSpace(line)
+		var entry [2]string
+		for key := range d.origins {
+			rest, ok := strings.CutPrefix(line, key[0]+"."+key[1])
+			if ok && strings.IndexAny(rest, ".:[") == 0 && len(key[1]) >= len(entry[1]) {
+				entry = key
+			}
+		}
+		if entry[0] == "" {
+			elsewhere = errors.Join(elsewhere, errors.New(line))
+			continue
+		}
+		keys, message, _ := strings.Cut(line[len(entry[0])+1+len(entry[1]):], ": ")
+		d.origins[entry].Faultf(append(entry[:], strings.FieldsFunc(keys, func(r rune) bool { return strings.ContainsRune(".[]", r) })...), "%s", message)
+	}
+	return errors.Join(d.faults(), elsewhere)
+}
