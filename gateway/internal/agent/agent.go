@@ -34,6 +34,57 @@ type Agent struct {
 	Policy []Rule          `json:"policy,omitempty"`
 	// Settings maps an app to what its plugin is told with each of the agent's calls.
 	Settings map[string]sdk.JSON `json:"settings,omitempty"`
+
+	// Model is PROVIDER/MODEL or PROVIDER/auto. With one, the gateway can run the
+	// agent itself, and the fields from here on apply.
+	Model string `json:"model,omitempty"`
+	// Type is empty for a process agent too; see [Agent.Is].
+	Type Type `json:"type,omitempty"`
+	// Published lets plugins find and start a process agent.
+	Published bool `json:"published,omitzero"`
+	// Viewers are the users and groups who may start it, besides admins. Nil means all.
+	Viewers []string            `json:"viewers,omitzero"`
+	Inputs  map[string]Variable `json:"inputs,omitempty"`
+	Outputs map[string]Variable `json:"outputs,omitempty"`
+	// Required maps an app to the ids of the actions without which no run starts.
+	Required map[string][]string `json:"required,omitempty"`
+	// Agents are the process agents that it may call.
+	Agents []string `json:"agents,omitempty"`
+	// MaxToolCalls and TokenBudget bound one run. Zero means the workspace's setting.
+	MaxToolCalls int   `json:"max_tool_calls,omitzero"`
+	TokenBudget  int64 `json:"token_budget,omitzero"`
+
+	// Bounds are set by [Agent.Within], and bounding are the agents that they name.
+	Bounds   Bounds `json:"-"`
+	bounding []*Agent
+}
+
+// Bounds are what holds an agent to less than its definition, because of the way
+// in which its run was started.
+type Bounds struct {
+	// Through names the agents through which the initiator came, outermost first.
+	Through  []string `json:"through,omitempty"`
+	ReadOnly bool     `json:"read_only,omitzero"`
+}
+
+// Within returns the agent with only what the agents named by the bounds have too.
+func (a *Agent) Within(bounds Bounds, through []*Agent) *Agent {
+	if !bounds.ReadOnly && through == nil {
+		return a
+	}
+	bounded := *a
+	bounded.Bounds, bounded.bounding = bounds, through
+	bounded.ReadOnly = a.ReadOnly || bounds.ReadOnly || slices.ContainsFunc(through, func(outer *Agent) bool { return outer.ReadOnly })
+	return &bounded
+}
+
+// Inward returns the bounds of an agent that is started through this one.
+func (a *Agent) Inward() Bounds {
+	bounds := a.Bounds
+	if !slices.Contains(bounds.Through, a.Name) {
+		bounds.Through = append(slices.Clip(bounds.Through), a.Name)
+	}
+	return bounds
 }
 
 // SettingsOf returns the agent's settings for an app, or nil.
@@ -71,7 +122,9 @@ func (r Rule) covers(group string) bool {
 }
 
 // HasApp reports whether an app is one of the agent's.
-func (a *Agent) HasApp(app *catalog.App) bool { return Chooses(a.Apps, app.Name) }
+func (a *Agent) HasApp(app *catalog.App) bool {
+	return Chooses(a.Apps, app.Name) && !slices.ContainsFunc(a.bounding, func(outer *Agent) bool { return !outer.HasApp(app) })
+}
 
 // Chooses reports whether a name is among an agent's apps, contexts or skills.
 func Chooses(patterns []string, name string) bool {
@@ -85,7 +138,7 @@ func (a *Agent) HasAction(action *catalog.Action) bool {
 			return false
 		}
 	}
-	return true
+	return !slices.ContainsFunc(a.bounding, func(outer *Agent) bool { return !outer.HasAction(action) })
 }
 
 // HasTool reports whether a tool is switched on.
@@ -95,8 +148,18 @@ func (a *Agent) HasTool(name string) bool {
 }
 
 // Decide applies the first rule that matches a call by a member of the groups.
-// With none, the call is allowed.
+// With none, the call is allowed. Within other agents, the strictest decides.
 func (a *Agent) Decide(groups []string, action *catalog.Action) Effect {
+	effect := a.decide(groups, action)
+	for _, outer := range a.bounding {
+		if e := outer.decide(groups, action); e != Allow && effect != Deny {
+			effect = e
+		}
+	}
+	return effect
+}
+
+func (a *Agent) decide(groups []string, action *catalog.Action) Effect {
 	if a.ReadOnly && !action.ReadOnly {
 		return Deny
 	}

@@ -55,6 +55,7 @@ func (s *Settings) check(file *yamlfile.File) {
 	}
 	s.Telemetry.check(at.Key("telemetry"))
 	s.Workflows.check(at.Key("workflows"))
+	s.Agents.check(at.Key("agents"))
 	for name, provider := range s.Providers {
 		if provider.Fault == nil {
 			provider.check(at.Key("providers", name))

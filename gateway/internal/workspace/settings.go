@@ -26,6 +26,7 @@ type Settings struct {
 	OIDC      *OIDC               `json:"oidc"`
 	Telemetry Telemetry           `json:"telemetry"`
 	Workflows Workflows           `json:"workflows"`
+	Agents    Agents              `json:"agents"`
 	Providers map[string]Provider `json:"providers"`
 	Apps      map[string]App      `json:"apps"`
 }
@@ -138,6 +139,7 @@ func defaults() Settings {
 		Audit:  Audit{RetentionDays: 90},
 
 		Workflows: Workflows{RetentionDays: 30, HoldFor: 7 * 24 * time.Hour},
+		Agents:    Agents{MaxToolCalls: 30, TokenBudget: 2_000_000, SubAgentTimeout: time.Hour},
 	}
 }
 
