@@ -2,53 +2,215 @@ package model
 
 import (
 	"cmp"
-	"context"
-	"errors"
+	"net/http"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-const anthropicURL = "https://api.anthropic.com"
+const (
+	anthropicURL     = "https://api.anthropic.com"
+	anthropicVersion = "2023-06-01"
+	// cacheHere marks the end of a prefix that is to be cached.
+	cacheHere = `{"type":"ephemeral"}`
+)
 
-func (q question) askAnthropic(ctx context.Context) (string, error) {
-	// The SDK adds /v1 itself. A service, unlike a client, takes no key or address
-	// from the environment.
-	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(q.provider.BaseURL, anthropicURL), "/"), "/v1")
-	service := anthropic.NewMessageService(option.WithBaseURL(base),
-		option.WithAPIKey(q.provider.APIKey), option.WithHTTPClient(client()), option.WithRequestTimeout(q.provider.Timeout))
-	params := anthropic.MessageNewParams{Model: q.model, MaxTokens: q.provider.MaxTokens}
-	if q.system != "" {
-		params.System = []anthropic.TextBlockParam{{Text: q.system}}
+// anthropic is the dialect of the Messages API.
+type anthropic struct{}
+
+type anthropicRequest struct {
+	Model     string             `json:"model"`
+	Tools     []anthropicTool    `json:"tools,omitempty"`
+	System    []anthropicBlock   `json:"system,omitempty"`
+	Messages  []anthropicMessage `json:"messages"`
+	MaxTokens int64              `json:"max_tokens"`
+	Stream    bool               `json:"stream"`
+}
+
+type anthropicTool struct {
+	Name         string   `json:"name"`
+	Description  string   `json:"description,omitempty"`
+	InputSchema  sdk.JSON `json:"input_schema"`
+	CacheControl sdk.JSON `json:"cache_control,omitzero"`
+}
+
+type anthropicMessage struct {
+	Role Role `json:"role"`
+	// Content holds blocks, and thoughts as JSON.
+	Content []any `json:"content"`
+}
+
+type anthropicBlock struct {
+	Type         string          `json:"type"`
+	Text         string          `json:"text,omitempty"`
+	Source       *anthropicImage `json:"source,omitzero"`
+	ID           string          `json:"id,omitempty"`
+	Name         string          `json:"name,omitempty"`
+	Input        sdk.JSON        `json:"input,omitzero"`
+	ToolUseID    string          `json:"tool_use_id,omitempty"`
+	Content      string          `json:"content,omitempty"`
+	IsError      bool            `json:"is_error,omitzero"`
+	CacheControl sdk.JSON        `json:"cache_control,omitzero"`
+}
+
+type anthropicImage struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+func (anthropic) request(to route, model string, q *question, avoid quirks) (string, http.Header, any) {
+	r := &anthropicRequest{Model: model, MaxTokens: to.MaxTokens, Stream: true}
+	for _, t := range q.tools {
+		r.Tools = append(r.Tools, anthropicTool{Name: wireName(t.Name, maxToolName), Description: t.Description, InputSchema: t.parameters()})
 	}
-	for _, t := range q.turns {
-		if t.fromModel {
-			params.Messages = append(params.Messages, anthropic.NewAssistantMessage(anthropic.NewTextBlock(t.text)))
-		} else {
-			params.Messages = append(params.Messages, anthropic.NewUserMessage(anthropic.NewTextBlock(t.text)))
+	if strings.TrimSpace(q.system) != "" {
+		r.System = []anthropicBlock{{Type: "text", Text: q.system}}
+	}
+	for _, m := range q.messages {
+		r.Messages = append(r.Messages, anthropicMessage{m.Role, anthropicContent(m, to.name+"/"+model)})
+	}
+	if !avoid.caching {
+		r.markCache()
+	}
+	header := http.Header{"Anthropic-Version": {anthropicVersion}}
+	if to.APIKey != "" {
+		header.Set("X-Api-Key", to.APIKey)
+	}
+	return strings.TrimSuffix(strings.TrimRight(cmp.Or(to.BaseURL, anthropicURL), "/"), "/v1") + "/v1/messages", header, r
+}
+
+// markCache caches the tools and instructions, which other runs share, and the
+// conversation for its next step. Writing to the cache costs more than not, so a
+// lone question is left out.
+func (r *anthropicRequest) markCache() {
+	if len(r.System) > 0 {
+		r.System[0].CacheControl = sdk.JSON(cacheHere)
+	} else if len(r.Tools) > 0 {
+		r.Tools[len(r.Tools)-1].CacheControl = sdk.JSON(cacheHere)
+	}
+	content := r.Messages[len(r.Messages)-1].Content
+	if last, ok := content[len(content)-1].(*anthropicBlock); ok && (len(r.Tools) > 0 || len(r.Messages) > 1) {
+		last.CacheControl = sdk.JSON(cacheHere)
+	}
+}
+
+func anthropicContent(m Message, model string) []any {
+	var content []any
+	if m.Model == model { // no other accepts the signatures
+		for _, thought := range m.Thoughts {
+			content = append(content, thought)
 		}
 	}
+	for _, result := range m.Results {
+		content = append(content, &anthropicBlock{Type: "tool_result", ToolUseID: wireName(result.CallID, maxCallID), Content: result.Text, IsError: result.Failed})
+	}
+	for _, image := range m.Images {
+		content = append(content, &anthropicBlock{Type: "image", Source: &anthropicImage{"base64", image.MediaType, image.Data}})
+	}
+	if m.Text != "" {
+		content = append(content, &anthropicBlock{Type: "text", Text: m.Text})
+	}
+	for _, call := range m.Calls {
+		input := sdk.JSON(cmp.Or(string(call.Arguments), "{}"))
+		content = append(content, &anthropicBlock{Type: "tool_use", ID: wireName(call.ID, maxCallID), Name: wireName(call.Name, maxToolName), Input: input})
+	}
+	return content
+}
 
-	message, err := service.New(ctx, params)
-	if refusal, ok := errors.AsType[*anthropic.Error](err); ok {
-		return "", &providerError{refusal.StatusCode, cmp.Or(gjson.Get(refusal.RawJSON(), "error.message").Str, refusal.RawJSON())}
+func (anthropic) read(event gjson.Result, d *draft) error {
+	switch event.Get("type").Str {
+	case "error":
+		return streamRefusal(event)
+	case "message_start":
+		d.countAnthropic(event.Get("message.usage"))
+	case "content_block_start":
+		d.startBlock(event.Get("index").Int(), event.Get("content_block"))
+	case "content_block_delta":
+		d.extendBlock(event.Get("index").Int(), event.Get("delta"))
+	case "message_delta":
+		d.endAnthropic(event.Get("delta.stop_reason").Str, event.Get("usage"))
+	case "message": // the whole answer at once
+		for i, block := range event.Get("content").Array() {
+			d.startBlock(int64(i), block)
+		}
+		d.endAnthropic(event.Get("stop_reason").Str, event.Get("usage"))
 	}
-	if err != nil {
-		return "", err
+	return nil
+}
+
+func (d *draft) startBlock(index int64, block gjson.Result) {
+	switch block.Get("type").Str {
+	case "text":
+		d.write(block.Get("text").Str)
+	case "tool_use":
+		call := &draftCall{index: index, id: block.Get("id").Str, name: block.Get("name").Str}
+		if input := block.Get("input"); len(input.Map()) > 0 {
+			call.arguments = []byte(input.Raw)
+		}
+		d.calls = append(d.calls, call)
+	case "thinking":
+		d.thoughts = append(d.thoughts, &thought{text: []byte(block.Get("thinking").Str), signature: block.Get("signature").Str})
+	case "redacted_thinking":
+		d.thoughts = append(d.thoughts, &thought{redacted: sdk.JSON(block.Raw)})
 	}
-	switch message.StopReason {
-	case anthropic.StopReasonMaxTokens:
-		return "", errCutShort
-	case anthropic.StopReasonRefusal:
-		return "", sdk.Errorf(sdk.CodeUpstreamError, "the model declined to answer")
+}
+
+func (d *draft) extendBlock(index int64, delta gjson.Result) {
+	switch delta.Get("type").Str {
+	case "text_delta":
+		d.write(delta.Get("text").Str)
+	case "input_json_delta":
+		if call := d.call(index); call != nil {
+			call.arguments = append(call.arguments, delta.Get("partial_json").Str...)
+		}
+	case "thinking_delta", "signature_delta":
+		if len(d.thoughts) > 0 {
+			last := d.thoughts[len(d.thoughts)-1]
+			last.text, last.signature = append(last.text, delta.Get("thinking").Str...), last.signature+delta.Get("signature").Str
+		}
 	}
-	var text strings.Builder
-	for _, block := range message.Content {
-		text.WriteString(block.Text)
+}
+
+func (d *draft) endAnthropic(reason string, usage gjson.Result) {
+	d.countAnthropic(usage)
+	switch d.ended = d.ended || reason != ""; reason {
+	case "max_tokens", "model_context_window_exceeded":
+		d.fault = errCutShort
+	case "refusal":
+		d.fault = errDeclined
 	}
-	return text.String(), nil
+}
+
+// countAnthropic takes running totals, in which input_tokens leaves out all that
+// was read from the cache or written to it.
+func (d *draft) countAnthropic(usage gjson.Result) {
+	cached := usage.Get("cache_read_input_tokens").Int()
+	input := usage.Get("input_tokens").Int() + usage.Get("cache_creation_input_tokens").Int() + cached
+	d.usage = Usage{Input: max(d.usage.Input, input), Cached: max(d.usage.Cached, cached), Output: max(d.usage.Output, usage.Get("output_tokens").Int())}
+}
+
+// A thought is a block of reasoning. A model that thinks refuses the results of its
+// calls unless the thoughts before them come back unchanged.
+type thought struct {
+	text      []byte
+	signature string
+	redacted  sdk.JSON
+}
+
+func (d *draft) signedThoughts() []sdk.JSON {
+	var blocks []sdk.JSON
+	for _, t := range d.thoughts {
+		block := t.redacted
+		if t.signature != "" {
+			block, _ = json.Marshal(map[string]string{"type": "thinking", "thinking": string(t.text), "signature": t.signature}, json.Deterministic(true))
+		}
+		if block.IsValid() {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
 }

@@ -33,6 +33,9 @@ type Message struct {
 	Blocked string `json:"blocked,omitempty"`
 	// Thoughts are the signed reasoning that a provider wants back.
 	Thoughts []sdk.JSON `json:"thoughts,omitempty"`
+
+	// withheld marks what stands in for blocked input.
+	withheld bool
 }
 
 // An Image is a PNG, JPEG, GIF or WebP file.

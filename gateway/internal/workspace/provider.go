@@ -28,6 +28,8 @@ type Provider struct {
 	MaxTokens int64 `json:"max_tokens"`
 	// Timeout bounds one attempt; the default is 2m.
 	Timeout time.Duration `json:"timeout"`
+	// Disabled makes every use fail at once.
+	Disabled bool `json:"disabled"`
 
 	// Fault says why the provider cannot be used, such as an unset variable.
 	Fault *sdk.Finding `json:"-"`

@@ -29,6 +29,8 @@ type Settings struct {
 	Agents    Agents              `json:"agents"`
 	Providers map[string]Provider `json:"providers"`
 	Apps      map[string]App      `json:"apps"`
+
+	Guardrails Guardrails `json:"guardrails"`
 }
 
 // Limits bound what one caller or one upstream can make the gateway hold.

@@ -1,0 +1,196 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// The longest names of tools, and ids of calls, that every provider takes.
+const (
+	maxToolName = 64
+	maxCallID   = 40
+)
+
+// A question is what a provider is sent.
+type question struct {
+	system   string
+	tools    []Tool
+	messages []Message
+	schema   sdk.JSON
+	onText   func(string)
+}
+
+// arrange puts messages in the form that providers insist on: none is empty, the
+// roles alternate, and each call has one result, straight after it.
+func arrange(messages []Message) ([]Message, error) {
+	var arranged []Message
+	for i, message := range messages {
+		message.Results, message.Images = nil, slices.Clone(message.Images)
+		for j, image := range message.Images {
+			// Providers refuse an image whose stated type is not its real one.
+			kind := http.DetectContentType(image.Data)
+			if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+				return nil, sdk.Errorf(sdk.CodeInvalidArgument, "an image is not a PNG, JPEG, GIF or WebP file, but %s", kind)
+			}
+			message.Images[j].MediaType = kind
+		}
+		if strings.TrimSpace(message.Text) == "" {
+			if message.Text = ""; len(message.Images)+len(message.Calls) == 0 {
+				continue
+			}
+		}
+		if last := len(arranged) - 1; last >= 0 && arranged[last].Role == message.Role {
+			earlier := arranged[last]
+			if earlier.Text != "" && message.Text != "" {
+				earlier.Text += "\n\n"
+			}
+			message.Text, message.Images = earlier.Text+message.Text, slices.Concat(earlier.Images, message.Images)
+			message.Results, arranged = earlier.Results, arranged[:last]
+		}
+		arranged = append(arranged, message)
+		if len(message.Calls) > 0 {
+			arranged = append(arranged, Message{Role: User, Results: resultsOf(message.Calls, messages[i+1:])})
+		}
+	}
+	if len(arranged) == 0 || arranged[len(arranged)-1].Role != User {
+		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "the message to the model is empty")
+	}
+	return arranged, nil
+}
+
+func resultsOf(calls []ToolCall, later []Message) []ToolResult {
+	results := make([]ToolResult, len(calls))
+	for i, call := range calls {
+		results[i] = ToolResult{CallID: call.ID, Text: "The call was interrupted, and gave no result.", Failed: true}
+		for _, message := range later {
+			if j := slices.IndexFunc(message.Results, func(r ToolResult) bool { return r.CallID == call.ID }); j >= 0 {
+				results[i] = message.Results[j]
+				results[i].Text = cmp.Or(strings.TrimSpace(results[i].Text), "(no output)")
+				break
+			}
+		}
+	}
+	return results
+}
+
+// wireName returns a name as it is if providers take it, and else one that they
+// take and that no other name gets.
+func wireName(name string, longest int) string {
+	safe := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+	if safe == name && name != "" && len(name) <= longest {
+		return name
+	}
+	return fmt.Sprintf("%.*s_%08x", longest-9, safe, crc32.ChecksumIEEE([]byte(name)))
+}
+
+// parameters returns the tool's schema as providers take it: an object with
+// properties, and no choice at the top. The tool still checks all of its own.
+func (t Tool) parameters() sdk.JSON {
+	schema := []byte(t.Input)
+	if t.Input.Kind() != '{' {
+		schema = []byte("{}")
+	}
+	var typed, hasProperties bool
+	gjson.ParseBytes(schema).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "type":
+			typed = value.Str == "object"
+		case "properties":
+			hasProperties = true
+		case "oneOf", "anyOf", "allOf", "not", "enum":
+			schema, _ = sjson.DeleteBytes(schema, key.Str)
+		}
+		return true
+	})
+	if !typed {
+		schema, _ = sjson.SetBytes(schema, "type", "object")
+	}
+	if !hasProperties {
+		schema, _ = sjson.SetRawBytes(schema, "properties", []byte("{}"))
+	}
+	return schema
+}
+
+// A draft is an answer as it arrives.
+type draft struct {
+	onText   func(string)
+	text     strings.Builder
+	calls    []*draftCall
+	thoughts []*thought
+	usage    Usage
+	// ended says that the provider has given the reason why the answer ends, and
+	// fault is set if that is a bad one.
+	ended bool
+	fault error
+}
+
+type draftCall struct {
+	index     int64
+	id, name  string
+	arguments []byte
+}
+
+func (d *draft) write(text string) {
+	if d.text.WriteString(text); text != "" && d.onText != nil {
+		d.onText(text)
+	}
+}
+
+// call returns the latest call at an index of the stream, or nil.
+func (d *draft) call(index int64) *draftCall {
+	for _, call := range slices.Backward(d.calls) {
+		if call.index == index {
+			return call
+		}
+	}
+	return nil
+}
+
+// toolCalls returns the draft's calls, with the names that the question used.
+func (d *draft) toolCalls(q *question) []ToolCall {
+	if len(d.calls) == 0 {
+		return nil
+	}
+	taken := map[string]bool{}
+	for _, message := range q.messages {
+		for _, call := range message.Calls {
+			taken[call.ID] = true
+		}
+	}
+	calls := make([]ToolCall, len(d.calls))
+	for i, drafted := range d.calls {
+		call := ToolCall{ID: drafted.id, Name: drafted.name, Arguments: bytes.TrimSpace(drafted.arguments)}
+		// Local servers leave ids out, or count from 0 at every step.
+		if taken[call.ID] || wireName(call.ID, maxCallID) != call.ID {
+			call.ID = "call_" + rand.Text()
+		}
+		taken[call.ID] = true
+		if j := slices.IndexFunc(q.tools, func(t Tool) bool { return wireName(t.Name, maxToolName) == call.Name }); j >= 0 {
+			call.Name = q.tools[j].Name
+		}
+		switch {
+		case len(call.Arguments) == 0 || string(call.Arguments) == "null":
+			call.Arguments = sdk.JSON("{}")
+		case call.Arguments.Kind() != '{' || !call.Arguments.IsValid():
+			call.Arguments, call.Fault = sdk.JSON("{}"), "the arguments are not one valid JSON object with each name once; call the tool again"
+		}
+		calls[i] = call
+	}
+	return calls
+}
