@@ -1,0 +1,157 @@
+package table
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// sampleRows are looked at to find the separator and the header.
+	sampleRows = 100
+	// maxTitleRows may stand above a header that is found unasked.
+	maxTitleRows = 20
+)
+
+// errEmpty is for a file or sheet with no cells.
+func errEmpty() error { return sdk.Errorf(sdk.CodeNotFound, "it is empty, with not even a header") }
+
+// readHeader names the columns, and leaves the reader before the first row.
+func (r *Reader) readHeader() error {
+	sample, err := r.sample()
+	if err != nil {
+		return err
+	}
+	var header record
+	switch want := r.options.HeaderRow; {
+	case want > 0 && (len(sample) == 0 || sample[0].line != want):
+		return invalid("header_row: row %d is empty or past the end", want)
+	case len(sample) == 0:
+		return errEmpty()
+	case want > 0:
+		header, sample = sample[0], sample[1:]
+	case !r.options.NoHeader:
+		at := findHeader(sample)
+		for _, title := range sample[:at] {
+			r.note("row %d is above the header, and is not read as data; if that is wrong, set header_row", title.line)
+		}
+		header, sample = sample[at], sample[at+1:]
+		if isData(header.cells) {
+			return invalid("row %d holds numbers or dates where the names of the columns should be; "+
+				"set no_header: true, or header_row: %[1]d if those are the names", header.line)
+		}
+	}
+	r.header, r.ahead = header.cells[:extent(header.cells)], sample
+	// A column with no name counts if it has values. In CSV the header must at least
+	// have its separator, or else the row is one with a stray separator.
+	used := make([]bool, len(header.cells))
+	for _, row := range sample {
+		if more := len(row.cells) - len(used); r.format == CSV && !r.options.NoHeader && more > 0 {
+			continue
+		} else if more > 0 {
+			used = append(used, make([]bool, more)...)
+		}
+		for i, cell := range row.cells {
+			used[i] = used[i] || cell.Text != "" || r.options.NoHeader
+		}
+	}
+	for i := range used {
+		if i < len(r.header) && r.header[i].Text != "" {
+			r.addColumn(i, r.header[i].Text)
+		} else if used[i] {
+			r.addColumn(i, "")
+		}
+	}
+	return nil
+}
+
+// sample reads the first records that are not empty, from the header_row on.
+func (r *Reader) sample() (sample []record, err error) {
+	for len(sample) < sampleRows {
+		next, err := r.source.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if extent(next.cells) > 0 && next.line >= r.options.HeaderRow {
+			sample = append(sample, record{slices.Clone(next.cells), next.line})
+		}
+	}
+	return sample, nil
+}
+
+// findHeader returns the index of the first record that is not part of a title. A title
+// is narrower than the table, and either much so or set apart by an empty row.
+func findHeader(sample []record) int {
+	widths := map[int]int{}
+	for _, row := range sample {
+		widths[extent(row.cells)]++
+	}
+	if len(widths) > 1 {
+		delete(widths, 1)
+	}
+	usual, _ := commonest(widths)
+	widest, fullest := 0, 0
+	for i, row := range sample[:min(len(sample), maxTitleRows+1)] {
+		width, count := extent(row.cells), filled(row.cells)
+		if i > 0 && count > fullest && count*2 > usual-firstFilled(row.cells) && !isData(row.cells) {
+			apart := row.line > sample[i-1].line+1
+			names := !slices.ContainsFunc(row.cells, isValue)
+			if widest < width && (fullest == 1 || names && (apart || fullest*2 <= count || isTitle(sample[:i]))) {
+				return i
+			}
+		}
+		if count > 1 && width >= usual {
+			break
+		}
+		widest, fullest = max(widest, width), max(fullest, count)
+	}
+	return 0
+}
+
+// isTitle reports whether no record could be a header: each has one cell, a value, or
+// a label such as "Exported:".
+func isTitle(rows []record) bool {
+	return !slices.ContainsFunc(rows, func(row record) bool {
+		first := row.cells[firstFilled(row.cells)].Text
+		return filled(row.cells) > 1 && !slices.ContainsFunc(row.cells, isValue) &&
+			!strings.HasSuffix(first, ":") && !strings.HasPrefix(first, "#")
+	})
+}
+
+// commonest returns the key with the highest count, and the larger of two such.
+func commonest(counts map[int]int) (key, count int) {
+	for k, n := range counts {
+		if n > count || n == count && k > key {
+			key, count = k, n
+		}
+	}
+	return key, count
+}
+
+func filled(cells []Cell) (n int) {
+	for _, cell := range cells {
+		if cell.Text != "" {
+			n++
+		}
+	}
+	return n
+}
+
+func firstFilled(cells []Cell) int {
+	return slices.IndexFunc(cells, func(cell Cell) bool { return cell.Text != "" })
+}
+
+// isValue reports whether a cell spells a number or a date.
+func isValue(cell Cell) bool {
+	_, isDate := scanMoment(cell.Text)
+	return isDate || scanNumber(cell).fits != 0
+}
+
+// isData reports whether a record starts with a value, as no header does. Later columns
+// may well be named for years or days.
+func isData(cells []Cell) bool { return isValue(cells[firstFilled(cells)]) }

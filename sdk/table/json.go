@@ -1,0 +1,190 @@
+package table
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// jsonParser reads objects as rows, and their keys as columns.
+type jsonParser struct {
+	reader *Reader
+	// text is the document, and rest what is left of its array or its lines.
+	text, rest string
+	// lines says that the objects are in no array.
+	lines bool
+	count int
+	index map[string]int
+	keys  []string
+	// seen has the last object that had each key.
+	seen  []int
+	cells []Cell
+	// object is the last one read.
+	object string
+}
+
+const jsonSpace = " \t\r\n"
+
+func openJSON(content io.Reader, options Options) (*Reader, error) {
+	var document strings.Builder
+	if _, err := io.Copy(&document, content); err != nil {
+		return nil, unreadable(err)
+	}
+	p := &jsonParser{text: document.String(), index: map[string]int{}}
+	if err := p.findRows(options.Rows); err != nil {
+		return nil, err
+	}
+	p.reader = &Reader{options: options, format: JSON, source: p}
+	// The first row names the first columns.
+	first, err := p.next()
+	if err == nil {
+		p.reader.ahead = []record{first}
+	} else if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return p.reader, nil
+}
+
+// findRows checks the whole text, and sets rest to the first row.
+func (p *jsonParser) findRows(path string) error {
+	decoder := jsontext.NewDecoder(strings.NewReader(p.text), jsontext.AllowDuplicateNames(true))
+	values := 0
+	for ; ; values++ {
+		if err := decoder.SkipValue(); errors.Is(err, io.EOF) {
+			break
+		} else if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			return invalid("line %d is not valid JSON: %v", 1+strings.Count(p.text[:min(int(e.ByteOffset), len(p.text))], "\n"), e.Err)
+		} else if err != nil {
+			return unreadable(err)
+		}
+	}
+	document := gjson.Parse(p.text)
+	switch {
+	case values > 1 && (path != "" || !document.IsObject()):
+		return invalid("the file has several JSON values, so each must be an object that is one row, and rows cannot be set")
+	case values != 1:
+		p.rest, p.lines = p.text, true
+		return nil
+	}
+	rows, err := FindRows(document, path)
+	if err != nil {
+		return err
+	}
+	if p.rest, p.lines = p.text[rows.Index:], rows.IsObject(); !p.lines {
+		p.rest = p.rest[1:]
+	}
+	return nil
+}
+
+// FindRows returns the array of rows in a JSON document: that at a path of keys, or else
+// the document itself, or its only array of objects. An object with none is one row.
+func FindRows(document gjson.Result, path string) (gjson.Result, error) {
+	if path != "" {
+		rows := document.Get(path)
+		if !rows.IsArray() || rows.Index == 0 {
+			return rows, invalid("rows: there is no array at %q; the arrays of objects are at %q", path, arraysIn(document, "", 0))
+		}
+		return rows, nil
+	}
+	if document.IsArray() {
+		return document, nil
+	}
+	paths := arraysIn(document, "", 0)
+	if full := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !document.Get(path + ".0").Exists() }); len(full) > 0 {
+		paths = full
+	}
+	switch {
+	case !document.IsObject():
+		return document, invalid("the JSON is not an array of objects")
+	case len(paths) == 0:
+		return document, nil
+	case len(paths) > 1:
+		return document, invalid("the JSON has arrays at %q; set rows to the one that holds the rows", paths)
+	}
+	return document.Get(paths[0]), nil
+}
+
+// arraysIn returns the paths of the arrays, near an object's top, that are empty or hold objects.
+func arraysIn(object gjson.Result, prefix string, depth int) (paths []string) {
+	const maxDepth, maxPaths = 3, 10
+	if !object.IsObject() || depth > maxDepth {
+		return nil
+	}
+	for key, value := range object.ForEach {
+		path := prefix + gjson.Escape(key.Str)
+		if !value.IsArray() {
+			paths = append(paths, arraysIn(value, path+".", depth+1)...)
+		} else if first := value.Get("0"); first.IsObject() || !first.Exists() {
+			paths = append(paths, path)
+		}
+		if len(paths) >= maxPaths {
+			break
+		}
+	}
+	return paths
+}
+
+func (p *jsonParser) next() (record, error) {
+	if p.rest = strings.TrimLeft(p.rest, jsonSpace+","); p.rest == "" || p.rest[0] == ']' {
+		return record{}, io.EOF
+	}
+	if p.count++; p.rest[0] != '{' {
+		return record{}, invalid("row %d is not a JSON object; each row must be one, with the columns as its keys", p.count)
+	}
+	p.object = gjson.Get(p.rest, "..0").Raw
+	if p.rest = p.rest[len(p.object):]; len(p.object) > MaxRowBytes {
+		return record{}, tooLarge("row %d is longer than the limit of %s", p.count, humanize.IBytes(MaxRowBytes))
+	}
+	clear(p.cells)
+	var err error
+	at := -1
+	gjson.Parse(p.object).ForEach(func(key, value gjson.Result) bool {
+		if at, err = p.column(key.Str, at+1); err == nil {
+			p.cells[at] = jsonCell(value)
+		}
+		return err == nil
+	})
+	return record{p.cells, p.count}, err
+}
+
+// column returns the index of a key, which is most likely that after the last key's.
+func (p *jsonParser) column(key string, likely int) (int, error) {
+	at, known := likely, likely < len(p.keys) && p.keys[likely] == key
+	if !known {
+		at, known = p.index[key]
+	}
+	switch {
+	case known && p.seen[at] == p.count:
+		return 0, invalid("row %d has the key %.80q twice; remove one", p.count, key)
+	case !known && len(p.keys) == MaxColumns:
+		return 0, tooLarge("row %d brings the keys past the limit of %d columns", p.count, MaxColumns)
+	case !known:
+		at = len(p.keys)
+		p.index[key] = at
+		p.keys, p.seen, p.cells = append(p.keys, key), append(p.seen, 0), append(p.cells, Cell{})
+		p.reader.addColumn(at, key)
+	}
+	p.seen[at] = p.count
+	return at, nil
+}
+
+func jsonCell(value gjson.Result) Cell {
+	switch value.Type {
+	case gjson.Null:
+		return Cell{}
+	case gjson.String:
+		return Cell{value.Str, String}
+	case gjson.Number:
+		return Cell{value.Raw, Number}
+	case gjson.JSON:
+		compact := jsontext.Value(value.Raw)
+		_ = compact.Compact() // The document was checked.
+		return Cell{string(compact), Nested}
+	}
+	return Cell{Text: value.Raw}
+}

@@ -1,0 +1,102 @@
+package table
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// Format is a kind of file.
+type Format string
+
+// The formats. CSV has any separator, and JSON is an array of objects or JSON Lines.
+const (
+	CSV   Format = "csv"
+	Excel Format = "excel"
+	JSON  Format = "json"
+)
+
+// The limits of a table. The sizes are in bytes, after decompression.
+const (
+	MaxColumns  = 16_384
+	MaxRowBytes = 16 << 20
+	// DefaultMaxBytes is the default of [Options.MaxBytes].
+	DefaultMaxBytes = 2 << 30
+)
+
+// Options settle what a file leaves open. The zero value suits most files. Settings
+// structs embed it, and errors name its json keys.
+type Options struct {
+	// Format defaults to what the file's name and first bytes say.
+	Format Format `json:"format,omitempty"`
+	// Sheet defaults to a workbook's first visible sheet that has cells.
+	Sheet string `json:"sheet,omitempty"`
+	// Rows is the path of keys to the array in a JSON document, as in "data.items".
+	// It defaults to the document's only array of objects.
+	Rows string `json:"rows,omitempty"`
+	// Separator is one character, or "tab".
+	Separator string `json:"separator,omitempty"`
+	// Encoding is that of a text file with no byte order mark. It defaults to UTF-8.
+	Encoding string `json:"encoding,omitempty"`
+	// HeaderRow is the line, from 1, that names the columns. NoHeader says that none does.
+	HeaderRow int  `json:"header_row,omitzero"`
+	NoHeader  bool `json:"no_header,omitzero"`
+	// DateOrder is DMY or MDY, and says what 01/02/2024 means.
+	DateOrder string `json:"date_order,omitempty"`
+	// Decimal is "." or ",", and says what 1,234 means.
+	Decimal string `json:"decimal,omitempty"`
+	// Nulls are texts, such as NA, that stand for an empty cell.
+	Nulls []string `json:"nulls,omitempty"`
+
+	// MaxRows and MaxCells, if set, bound the table. MaxBytes bounds the text that
+	// is read. Past them, reading fails with [sdk.CodeTooLarge].
+	MaxRows  int   `json:"-"`
+	MaxCells int   `json:"-"`
+	MaxBytes int64 `json:"-"`
+}
+
+// Check reports the first option that is not valid, starting with its key.
+func (o Options) Check() error {
+	switch {
+	case !slices.Contains([]Format{"", CSV, Excel, JSON}, o.Format):
+		return invalid("format: %q is not csv, excel or json", o.Format)
+	case o.Separator != "tab" && len(o.Separator) > 1 || strings.ContainsAny(o.Separator, "\"\r\n"):
+		return invalid("separator: %q is not one ASCII character or the word tab", o.Separator)
+	case o.HeaderRow < 0 || o.HeaderRow > 0 && o.NoHeader:
+		return invalid("header_row: must be a line from 1 up, and cannot go with no_header")
+	case !slices.Contains([]string{"", "DMY", "MDY"}, strings.ToUpper(o.DateOrder)):
+		return invalid("date_order: %q is not DMY or MDY", o.DateOrder)
+	case !slices.Contains([]string{"", ".", ","}, o.Decimal):
+		return invalid(`decimal: %q is not "." or ","`, o.Decimal)
+	}
+	if _, err := htmlindex.Get(cmp.Or(o.Encoding, "utf-8")); err != nil {
+		return invalid("encoding: %q is not the name of an encoding, such as windows-1252", o.Encoding)
+	}
+	return nil
+}
+
+// FormatOf returns the format that a file's name suggests.
+func FormatOf(name string) Format {
+	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
+	case ".xlsx", ".xlsm", ".xltx", ".xltm", ".xls", ".xlsb", ".ods":
+		return Excel
+	case ".json", ".jsonl", ".ndjson":
+		return JSON
+	}
+	return CSV
+}
+
+// invalid reports a fault in a file or an option. Its message has the fix too, as
+// it is often shown alone, in a log or a status.
+func invalid(format string, args ...any) *sdk.Error {
+	return sdk.Errorf(sdk.CodeInvalidArgument, format, args...)
+}
+
+func tooLarge(format string, args ...any) *sdk.Error {
+	return sdk.Errorf(sdk.CodeTooLarge, format, args...)
+}

@@ -1,0 +1,199 @@
+// Package table reads tables as people save them: CSV with any separator, Excel
+// workbooks, JSON and JSON Lines, gzipped or not.
+//
+// A [Reader] streams rows of text. [Reader.ReadAll] keeps them, and gives each column
+// its [Type]. No row is dropped silently: what is passed over is in the notes, and
+// what cannot be read is an [sdk.Error] that names the row and the fix.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Form says how much a file tells of a cell's type.
+type Form uint8
+
+// The forms.
+const (
+	// Plain text may spell anything, as in CSV.
+	Plain Form = iota
+	// Number is a number that the file stores as one, with a decimal point.
+	Number
+	// String is a JSON string. It may spell a date, but is not guessed to be a
+	// number or a boolean, and is not null when empty.
+	String
+	// Nested is a JSON array or object.
+	Nested
+)
+
+// A Cell is one value. The zero Cell is empty. Dates that a workbook stores as such
+// are spelled as in ISO 8601.
+type Cell struct {
+	Text string
+	Form Form
+}
+
+// A record is a row as the file has it, before the header is applied.
+type record struct {
+	cells []Cell
+	line  int
+}
+
+// records is a format's parser. It returns [io.EOF] at the end, and may use a
+// record's slice again.
+type records interface{ next() (record, error) }
+
+// maxNotes bounds the notes of one table.
+const maxNotes = 20
+
+// A Reader streams the rows of a table, in the manner of [bufio.Scanner].
+type Reader struct {
+	options Options
+	format  Format
+	source  records
+	file    io.Closer
+	// ahead are the records that were read to find the header.
+	ahead []record
+	// header is the header's record, and place the column of each of its cells, or -1.
+	header []Cell
+	place  []int
+	names  []string
+	taken  map[string]bool
+
+	row   []Cell
+	line  int
+	count int
+	// textSize is the bytes that ReadAll has kept.
+	textSize int64
+	notes    []string
+	err      error
+}
+
+// Columns returns the names, which are not blank and differ in more than letter case.
+// Those of a CSV file are fixed. In other formats a later row may add some.
+func (r *Reader) Columns() []string { return r.names }
+
+// Row returns a cell for each column. The slice is used again by [Reader.Next]. A text
+// stays valid, but holds on to a block of the file: clone the few that are kept.
+func (r *Reader) Row() []Cell { return r.row }
+
+// Line is where the row starts, from 1: a line of CSV, a row of a sheet, or the
+// number of an object in JSON.
+func (r *Reader) Line() int { return r.line }
+
+// Notes say what was passed over or renamed so far, such as a title above the header.
+func (r *Reader) Notes() []string { return r.notes }
+
+// Err returns what stopped [Reader.Next], or nil at the end of the table.
+func (r *Reader) Err() error {
+	if errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
+}
+
+// Close closes the file, if there is one.
+func (r *Reader) Close() error {
+	if r.file == nil {
+		return nil
+	}
+	return r.file.Close()
+}
+
+// Next moves to the next row that is not empty.
+func (r *Reader) Next() bool {
+	for r.err == nil {
+		var next record
+		if len(r.ahead) > 0 {
+			next, r.ahead = r.ahead[0], r.ahead[1:]
+		} else if next, r.err = r.source.next(); r.err != nil {
+			break
+		}
+		cells := next.cells[:extent(next.cells)]
+		switch {
+		case len(cells) == 0:
+		case len(cells) > 1 && slices.Equal(cells, r.header):
+			r.note("row %d repeats the header, and is not read as data", next.line)
+		default:
+			r.line = next.line
+			r.err = r.fill(cells)
+			return r.err == nil
+		}
+	}
+	return false
+}
+
+// fill puts a record's cells in their columns.
+func (r *Reader) fill(cells []Cell) error {
+	clear(r.row)
+	for i, cell := range cells {
+		if cell == (Cell{}) {
+			continue
+		}
+		if i >= len(r.place) || r.place[i] < 0 {
+			if r.format == CSV {
+				return invalid("row %d has a value in column %d, which the header does not name; "+
+					"put quotes around a value that holds the separator, name the column, or set header_row or separator", r.line, i+1)
+			}
+			r.addColumn(i, "")
+		}
+		if r.options.Nulls == nil || !slices.Contains(r.options.Nulls, cell.Text) {
+			r.row[r.place[i]] = cell
+		}
+	}
+	r.count++
+	switch o := r.options; {
+	case o.MaxRows > 0 && r.count > o.MaxRows:
+		return tooLarge("the table has more than the limit of %d rows", o.MaxRows)
+	case o.MaxCells > 0 && r.count*len(r.row) > o.MaxCells:
+		return tooLarge("the table has more than the limit of %d cells", o.MaxCells)
+	}
+	return nil
+}
+
+// addColumn makes a column of the cells at an index of the records.
+func (r *Reader) addColumn(index int, label string) {
+	if label = strings.Join(strings.Fields(label), " "); label == "" {
+		label = "column_" + strconv.Itoa(index+1)
+	}
+	name := strings.Clone(label)
+	if r.taken[strings.ToLower(name)] {
+		// Numbering by place takes one try, however many columns share a name.
+		for name = label + "_" + strconv.Itoa(index+1); r.taken[strings.ToLower(name)]; {
+			name += "_"
+		}
+		r.note("column %d is also called %.80q, so it is read as %.80q", index+1, label, name)
+	}
+	if r.taken == nil {
+		r.taken = map[string]bool{}
+	}
+	r.taken[strings.ToLower(name)] = true
+	for len(r.place) <= index {
+		r.place = append(r.place, -1)
+	}
+	r.place[index] = len(r.names)
+	r.names, r.row = append(r.names, name), append(r.row, Cell{})
+}
+
+func (r *Reader) note(format string, args ...any) {
+	switch {
+	case len(r.notes) < maxNotes:
+		r.notes = append(r.notes, fmt.Sprintf(format, args...))
+	case len(r.notes) == maxNotes:
+		r.notes = append(r.notes, "there are more notes than these")
+	}
+}
+
+// extent is the number of cells up to the last that is not empty.
+func extent(cells []Cell) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == (Cell{}) {
+		n--
+	}
+	return n
+}

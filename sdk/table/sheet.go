@@ -1,0 +1,187 @@
+package table
+
+import (
+	"errors"
+	"html"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// sheetParser streams the rows of a worksheet.
+type sheetParser struct {
+	book   *Workbook
+	reader *Reader
+	xml    xmlScanner
+	line   int
+	cells  []Cell
+}
+
+func (p *sheetParser) next() (record, error) {
+	x, column := &p.xml, -1
+	p.cells = p.cells[:0]
+	for {
+		if err := x.next(); err != nil {
+			return record{}, err
+		}
+		switch {
+		case x.name == "c" && x.opens:
+			var err error
+			if column, err = p.readCell(column + 1); err != nil {
+				return record{}, err
+			}
+		case x.name == "row":
+			if x.opens {
+				p.line++
+				for name, value := x.attribute(); name != ""; name, value = x.attribute() {
+					if name == "r" {
+						p.line, _ = strconv.Atoi(value)
+						break
+					}
+				}
+			}
+			if x.closes {
+				return record{p.cells, p.line}, nil
+			}
+		}
+	}
+}
+
+// readCell reads the cell that has just opened, and returns its column.
+func (p *sheetParser) readCell(column int) (int, error) {
+	x := &p.xml
+	var kind, stored string
+	var style numberStyle
+	for name, value := x.attribute(); name != ""; name, value = x.attribute() {
+		switch name {
+		case "r":
+			column = columnOf(value)
+		case "t":
+			kind = value
+		case "s":
+			if i, err := strconv.Atoi(value); err == nil && i >= 0 && i < len(p.book.styles) {
+				style = p.book.styles[i]
+			}
+		}
+	}
+	if column < 0 || column >= MaxColumns {
+		return 0, unreadable(errors.New("a cell has no valid address"))
+	}
+	formula := false
+	for x.name != "c" || !x.closes {
+		err := x.next()
+		switch {
+		case err != nil:
+		case x.name == "v" && x.closes && !x.opens:
+			stored = unescape(x.text)
+		case x.name == "f":
+			formula = true
+		case x.name == "is" && !x.closes:
+			stored, err = richText(x, "is")
+		}
+		if err != nil {
+			return 0, unreadable(err)
+		}
+	}
+	if stored == "" && formula && kind != "str" {
+		return 0, invalid("row %d has a formula in column %d whose value was never saved; open the workbook in a spreadsheet program and save it", p.line, column+1)
+	}
+	cell, err := p.value(kind, stored, style)
+	if cell.Text != "" {
+		for len(p.cells) <= column {
+			p.cells = append(p.cells, Cell{})
+		}
+		p.cells[column] = cell
+	}
+	return column, err
+}
+
+func (p *sheetParser) value(kind, stored string, style numberStyle) (Cell, error) {
+	switch {
+	case stored == "":
+		return Cell{}, nil
+	case kind == "" || kind == "n":
+		return style.cell(stored, p.book.date1904), nil
+	case kind == "s":
+		i, err := strconv.Atoi(strings.TrimSpace(stored))
+		if err != nil || i < 0 || i >= len(p.book.shared) {
+			return Cell{}, unreadable(errors.New("a cell refers to a text that is missing"))
+		}
+		return Cell{Text: p.book.shared[i]}, nil
+	case kind == "b":
+		return Cell{Text: strconv.FormatBool(stored == "1" || stored == "true")}, nil
+	case kind == "e":
+		p.reader.note("row %d has the error %.20s, which is read as an empty cell", p.line, stored)
+		return Cell{}, nil
+	}
+	return Cell{Text: strings.TrimSpace(stored)}, nil
+}
+
+// columnOf returns the index of the column in an address such as AB12.
+func columnOf(address string) int {
+	column := 0
+	for i := 0; i < len(address) && address[i] >= 'A' && column <= MaxColumns; i++ {
+		column = column*26 + int(address[i]&^0x20-'A') + 1
+	}
+	return column - 1
+}
+
+func (w *Workbook) readShared(part string) error {
+	content, err := w.open(part)
+	x := &xmlScanner{content: content}
+	for err == nil {
+		if err = x.next(); err == nil && x.name == "si" && x.opens {
+			var s string
+			s, err = richText(x, "si")
+			w.shared = append(w.shared, strings.TrimSpace(s))
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// richText joins the runs of text in the element that has just opened, without the
+// phonetic guides of Japanese.
+func richText(x *xmlScanner, element string) (string, error) {
+	var one [1]string
+	runs, guide := one[:0], false
+	for x.name != element || !x.closes {
+		if err := x.next(); err != nil {
+			return "", err
+		}
+		if x.name == "rPh" {
+			guide = !x.closes
+		} else if x.name == "t" && !x.opens && !guide {
+			runs = append(runs, unescape(x.text))
+		}
+	}
+	return strings.Join(runs, ""), nil
+}
+
+// unescape undoes XML's entities, and the _x000D_ by which Excel spells control characters.
+func unescape(s string) string {
+	if allDigits(s) {
+		return s
+	}
+	if s = html.UnescapeString(s); strings.Contains(s, "_x") {
+		var out strings.Builder
+		for i := 0; i < len(s); i++ {
+			if strings.HasPrefix(s[i:], "_x") && i+6 < len(s) && s[i+6] == '_' {
+				if code, err := strconv.ParseUint(s[i+2:i+6], 16, 16); err == nil {
+					out.WriteRune(rune(code))
+					i += 6
+					continue
+				}
+			}
+			out.WriteByte(s[i])
+		}
+		s = out.String()
+	}
+	if !utf8.ValidString(s) {
+		s = strings.ToValidUTF8(s, "\ufffd")
+	}
+	return strings.ReplaceAll(s, "\r\n", "\n")
+}

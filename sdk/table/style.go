@@ -1,0 +1,133 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A numberStyle is what a cell's format says that its number means. Formats that only
+// change its looks, such as rounding, are ignored.
+type numberStyle struct {
+	date, clock bool
+	// zeros is the width of a format like 00000, which is how ids keep their leading zeros.
+	zeros int
+}
+
+func (w *Workbook) readStyles(part string) error {
+	type format struct {
+		ID   int    `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
+	}
+	var sheet struct {
+		Formats []format `xml:"numFmts>numFmt"`
+		Styles  []format `xml:"cellXfs>xf"`
+	}
+	if err := w.unmarshal(part, &sheet); err != nil {
+		return err
+	}
+	custom := map[int]numberStyle{}
+	for _, f := range sheet.Formats {
+		custom[f.ID] = styleOf(f.Code)
+	}
+	for _, s := range sheet.Styles {
+		style, ok := custom[s.ID]
+		if !ok {
+			style = builtInStyle(s.ID)
+		}
+		w.styles = append(w.styles, style)
+	}
+	return nil
+}
+
+// builtInStyle knows the formats that ECMA-376 numbers, with those of East Asia.
+func builtInStyle(id int) numberStyle {
+	switch {
+	case id == 22:
+		return numberStyle{date: true, clock: true}
+	case id >= 18 && id <= 21, id == 32, id == 33, id >= 45 && id <= 47:
+		return numberStyle{clock: true}
+	case id >= 14 && id <= 17, id >= 27 && id <= 36, id >= 50 && id <= 58:
+		return numberStyle{date: true}
+	}
+	return numberStyle{}
+}
+
+func styleOf(code string) (style numberStyle) {
+	if len(code) > 1 && len(code) < 32 && strings.Trim(code, "0") == "" {
+		return numberStyle{zeros: len(code)}
+	}
+	code, month := strings.ToLower(code), false
+	for i := 0; i < len(code) && code[i] != ';'; i++ {
+		switch code[i] {
+		case '\\', '_', '*':
+			i++
+		case '"':
+			i += 1 + strings.IndexByte(code[i+1:], '"')
+		case '[':
+			i += 1 + strings.IndexByte(code[i+1:], ']')
+		case 'y', 'd':
+			style.date = true
+		case 'h', 's':
+			style.clock = true
+		case 'm':
+			month = true
+		}
+	}
+	style.clock = style.clock || month && strings.Contains(code, "[h")
+	style.date = style.date || month && !style.clock
+	return style
+}
+
+// lastSerial is the day after 31 December 9999.
+const lastSerial = 2_958_466
+
+// cell spells a stored number as its style means it.
+func (s numberStyle) cell(stored string, date1904 bool) Cell {
+	if !s.date && !s.clock && allDigits(stored) {
+		if len(stored) < s.zeros {
+			return Cell{Text: strings.Repeat("0", s.zeros-len(stored)) + stored}
+		}
+		return Cell{stored, Number}
+	}
+	f, err := strconv.ParseFloat(stored, 64)
+	switch {
+	case err != nil:
+		return Cell{Text: stored}
+	case (s.date || s.clock) && f >= 0 && f < lastSerial:
+		return Cell{Text: s.moment(f, date1904)}
+	case len(stored) > exactDigits:
+		// Excel stores 17 digits and means 15: 0.1+0.2 is 0.3.
+		f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'e', exactDigits-1, 64), 64)
+	case !strings.ContainsAny(stored, "eE") && !strings.HasSuffix(stored, ".0"):
+		return Cell{stored, Number}
+	}
+	if size := math.Abs(f); size >= 1e21 || size < 1e-9 {
+		return Cell{strconv.FormatFloat(f, 'g', -1, 64), Number}
+	}
+	return Cell{strconv.FormatFloat(f, 'f', -1, 64), Number}
+}
+
+// moment spells a count of days.
+func (s numberStyle) moment(serial float64, date1904 bool) string {
+	const day = 24 * 60 * 60 * 1000
+	millis := int64(math.Round(serial * day))
+	// Days up to 60 come before the 29 February that Excel gives to 1900.
+	epoch := time.Date(1899, time.December, 30, 0, 0, 0, 0, time.UTC)
+	if date1904 {
+		epoch = time.Date(1904, time.January, 1, 0, 0, 0, 0, time.UTC)
+	} else if serial < 60 {
+		epoch = epoch.AddDate(0, 0, 1)
+	}
+	t := time.UnixMilli(epoch.UnixMilli() + millis).UTC()
+	switch {
+	case !s.date && serial < 10_000:
+		// A duration may pass 24 hours. A far larger count is a date shown as its time.
+		return fmt.Sprintf("%02d%s", millis/(day/24), t.Format(":04:05.999"))
+	case !s.clock && millis%day == 0:
+		return t.Format(time.DateOnly)
+	}
+	return t.Format("2006-01-02 15:04:05.999")
+}

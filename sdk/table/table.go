@@ -1,0 +1,199 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A Table is all the rows of a file, by column. It takes the size of its text, and
+// four or five bytes a cell.
+type Table struct {
+	Columns []*Column
+	// Notes say what was passed over or renamed, and why a column is text.
+	Notes []string
+	lines []int32
+}
+
+// Len returns the number of rows.
+func (t *Table) Len() int { return len(t.lines) }
+
+// Line returns the [Reader.Line] of a row.
+func (t *Table) Line(row int) int { return int(t.lines[row]) }
+
+// Column returns the column with a name, in any letter case, or nil.
+func (t *Table) Column(name string) *Column {
+	for _, c := range t.Columns {
+		if strings.EqualFold(c.Name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// Names returns the names of the columns.
+func (t *Table) Names() []string {
+	names := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// A Column is the cells under one name.
+type Column struct {
+	Name string
+	// Type reads every cell.
+	Type Type
+	// Doubt is set if the cells can be read in two ways, like 01/02/2024. The type is
+	// then Text. Whoever needs the values should fail with it.
+	Doubt error
+
+	table  *Table
+	guess  Guess
+	habits habits
+	text   strings.Builder
+	// ends has where each cell's text ends. Forms stops at the last that is not Plain.
+	ends  []uint32
+	forms []Form
+}
+
+// Cell returns the cell in a row, from 0.
+func (c *Column) Cell(row int) (cell Cell) {
+	start := uint32(0)
+	if row > 0 {
+		start = c.ends[row-1]
+	}
+	if row < len(c.forms) {
+		cell.Form = c.forms[row]
+	}
+	cell.Text = c.text.String()[start:c.ends[row]]
+	return cell
+}
+
+// Value returns the [Type.Value] of the cell in a row.
+func (c *Column) Value(row int) any {
+	value, _ := c.Type.Value(c.Cell(row))
+	return value
+}
+
+// Empty reports whether no cell has a value, so that the type is Text by default only.
+func (c *Column) Empty() bool { return c.guess.values == 0 }
+
+// As gives the column a kind in place of the guessed one, or names the first cell
+// that is not of it.
+func (c *Column) As(kind Kind) error {
+	if kind == c.Type.Kind && c.Doubt == nil {
+		return nil
+	}
+	t, err := c.guess.resolve(kind, c.habits)
+	if err != nil {
+		return c.fault(err)
+	}
+	for row := 0; row < len(c.ends) && kind != Text; row++ {
+		if _, ok := t.Value(c.Cell(row)); !ok {
+			return c.fault(fmt.Errorf("%.40q in row %d is not of type %s; correct it, or list it under nulls if it means no value",
+				c.Cell(row).Text, c.table.Line(row), kind))
+		}
+	}
+	c.Type, c.Doubt = t, nil
+	return nil
+}
+
+func (c *Column) fault(err error) error { return invalid("column %.80q: %v", c.Name, err) }
+
+func (c *Column) add(cell Cell, line int) {
+	if cell.Form != Plain {
+		c.forms = append(append(c.forms, make([]Form, len(c.ends)-len(c.forms))...), cell.Form)
+	}
+	if cell.Text != "" {
+		// Doubling copies far less than append does on large slices.
+		c.text.Grow(len(cell.Text))
+		c.text.WriteString(cell.Text)
+		c.guess.Add(cell, line)
+	}
+	if len(c.ends) == cap(c.ends) {
+		c.ends = slices.Grow(c.ends, len(c.ends))
+	}
+	c.ends = append(c.ends, uint32(c.text.Len()))
+}
+
+// ReadFile is [OpenFile] and [Reader.ReadAll].
+func ReadFile(path string, options Options) (*Table, error) {
+	r, err := OpenFile(path, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return r.ReadAll()
+}
+
+// Read is [Open] and [Reader.ReadAll].
+func Read(name string, data []byte, options Options) (*Table, error) {
+	r, err := Open(name, data, options)
+	if err != nil {
+		return nil, err
+	}
+	return r.ReadAll()
+}
+
+// DefaultMaxCells bounds [Reader.ReadAll] unless [Options.MaxCells] does.
+const DefaultMaxCells = 250_000_000
+
+// ReadAll reads the remaining rows, and types the columns. A spelling that one column
+// leaves open is settled by the others.
+func (r *Reader) ReadAll() (*Table, error) {
+	r.options.MaxCells = cmp.Or(r.options.MaxCells, DefaultMaxCells)
+	t := &Table{}
+	for more := true; more; {
+		if more = r.Next(); r.Err() != nil {
+			return nil, r.Err()
+		}
+		for _, name := range r.names[len(t.Columns):] {
+			t.Columns = append(t.Columns, &Column{Name: name, table: t, ends: make([]uint32, t.Len())})
+		}
+		if more {
+			for i, cell := range r.row {
+				// A workbook's cells can share one long text.
+				if r.textSize += int64(len(cell.Text)); r.textSize > min(cmp.Or(r.options.MaxBytes, DefaultMaxBytes), math.MaxUint32) {
+					return nil, tooLarge("the cells up to row %d hold more text than the limit of %d bytes", r.line, cmp.Or(r.options.MaxBytes, DefaultMaxBytes))
+				}
+				t.Columns[i].add(cell, r.line)
+			}
+			t.lines = append(t.lines, int32(r.line))
+		}
+	}
+	r.typeColumns(t)
+	t.Notes = r.notes
+	return t, nil
+}
+
+func (r *Reader) typeColumns(t *Table) {
+	h := habitsOf(r.options)
+	for _, c := range t.Columns {
+		switch c.guess.kind() {
+		case Decimal:
+			h.mark |= c.guess.mark.shown()
+		case Date, DateTime:
+			h.order |= c.guess.order.shown()
+		}
+	}
+	p, isCSV := r.source.(*csvParser)
+	for _, c := range t.Columns {
+		g := &c.guess
+		// Semicolons are the sign of a country with decimal commas. Elsewhere 1.234 is
+		// what it seems.
+		if c.habits = h; h.mark == 0 && (!isCSV || p.separator != ';') && strings.Contains(g.mark.both.text, ".") {
+			c.habits.mark = point
+		}
+		var err error
+		if c.Type, err = g.resolve("", c.habits); err != nil {
+			c.Doubt = c.fault(err)
+		}
+		if g.texts > 0 && g.codes == 0 && max(g.numbers, g.dates) > g.values/2 {
+			r.note("column %.80q is text because of row %d; if that cell means no value, list its text under nulls", c.Name, g.other.line)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package table
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kind is what a column holds.
+type Kind string
+
+// The kinds. Time is a time of day.
+const (
+	Text     Kind = "text"
+	Integer  Kind = "integer"
+	Decimal  Kind = "decimal"
+	Boolean  Kind = "boolean"
+	Date     Kind = "date"
+	DateTime Kind = "datetime"
+	Time     Kind = "time"
+)
+
+// Kinds lists the kinds.
+func Kinds() []Kind { return []Kind{Text, Integer, Decimal, Boolean, Date, DateTime, Time} }
+
+// A Type is a kind, and how a column spells it. One made of a kind alone reads
+// decimal points, and no date whose order is ambiguous.
+//
+// Its methods report whether the cell is such a value. An empty one is not.
+type Type struct {
+	Kind  Kind
+	mark  reading
+	order reading
+}
+
+// number returns a cell's number as Go spells it.
+func (t Type) number(cell Cell) (string, bool) {
+	mark := max(t.mark, point)
+	if cell.Form == Number {
+		mark = point
+	}
+	n := scanNumber(cell)
+	if n.fits&mark == 0 {
+		return "", false
+	}
+	return n.plain(mark), true
+}
+
+// Int reads a whole number.
+func (t Type) Int(cell Cell) (int64, bool) {
+	s := cell.Text
+	if !allDigits(s) {
+		s, _ = t.number(cell)
+		if whole, fraction, ok := strings.Cut(s, "."); ok && strings.Trim(fraction, "0") == "" {
+			s = whole
+		}
+	}
+	n, err := strconv.ParseInt(s, 10, 64)
+	return n, err == nil
+}
+
+// Float reads any number. 12% is 0.12.
+func (t Type) Float(cell Cell) (float64, bool) {
+	s, _ := t.number(cell)
+	f, err := strconv.ParseFloat(s, 64)
+	return f, err == nil
+}
+
+// Bool reads true, false, yes, no, y, n, 1 and 0, in any letter case.
+func (Type) Bool(cell Cell) (value, ok bool) {
+	switch strings.ToLower(strings.TrimSpace(cell.Text)) {
+	case "true", "yes", "y", "1":
+		return true, true
+	case "false", "no", "n", "0":
+		return false, true
+	}
+	return false, false
+}
+
+// Time reads a date or a time, in UTC, which is also the zone of one that names none.
+// Kind Date keeps the day as written, and kind Time falls on 1 January 1970.
+func (t Type) Time(cell Cell) (time.Time, bool) {
+	s := cell.Text
+	if len(s) == len("20060102") && allDigits(s) {
+		s = s[:4] + "-" + s[4:6] + "-" + s[6:]
+	}
+	m, ok := scanMoment(s)
+	if !ok || m.hasDate == (t.Kind == Time) {
+		return time.Time{}, false
+	}
+	day, ok := m.day(t.order)
+	if t.Kind == Date {
+		return day, ok
+	}
+	return day.Add(m.clock - m.offset), ok
+}
+
+// Value reads a cell as a string, int64, float64, bool or [time.Time], by the kind.
+// An empty cell is nil.
+func (t Type) Value(cell Cell) (value any, ok bool) {
+	switch {
+	case cell == Cell{}:
+		return nil, true
+	case t.Kind == Text:
+		return cell.Text, true
+	case strings.TrimSpace(cell.Text) == "":
+		return nil, true
+	case t.Kind == Integer:
+		return t.Int(cell)
+	case t.Kind == Decimal:
+		return t.Float(cell)
+	case t.Kind == Boolean:
+		return t.Bool(cell)
+	}
+	return t.Time(cell)
+}

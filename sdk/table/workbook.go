@@ -1,0 +1,216 @@
+package table
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
+)
+
+// maxPartBytes bounds the parts of a workbook that describe it: its sheets and styles.
+const maxPartBytes = 32 << 20
+
+// A Workbook is an Excel file, for reading several of its sheets. It is not for
+// concurrent use.
+type Workbook struct {
+	// Sheets are the worksheets, in the order of their tabs.
+	Sheets []Sheet
+
+	parts  map[string]*zip.File
+	budget *budget
+	// shared are the texts that cells refer to, and styles what each style makes of a number.
+	shared   []string
+	styles   []numberStyle
+	date1904 bool
+}
+
+// A Sheet is one tab of a [Workbook].
+type Sheet struct {
+	Name   string
+	Hidden bool
+	part   string
+}
+
+// OpenWorkbook opens an XLSX or XLSM file. [Options.MaxBytes] bounds all its sheets together.
+func OpenWorkbook(data []byte, options Options) (*Workbook, error) {
+	return openWorkbook(section(data), options)
+}
+
+func openWorkbook(file *io.SectionReader, options Options) (*Workbook, error) {
+	switch magic(file) {
+	case zipMagic:
+	case compoundMagic:
+		return nil, refuseCompound(file)
+	default:
+		return nil, invalid("the file is not an Excel workbook, whatever its name; save it as .xlsx, or if it is text name it .csv")
+	}
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	w := &Workbook{parts: map[string]*zip.File{}, budget: newBudget(options)}
+	for _, part := range archive.File {
+		w.parts[partKey(part.Name)] = part
+	}
+	if w.parts["_rels/.rels"] == nil || w.parts["xl/workbook.bin"] != nil {
+		return nil, invalid("the file is not an XLSX workbook: ODS, XLSB, Numbers and ZIP files are not read; save it as .xlsx or CSV")
+	}
+	return w, w.readIndex()
+}
+
+func partKey(name string) string {
+	return strings.ToLower(strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "/"))
+}
+
+// refuseCompound tells the two kinds of file that come in Microsoft's older container.
+func refuseCompound(file *io.SectionReader) error {
+	content, err := io.ReadAll(io.LimitReader(file, 4*maxPartBytes))
+	if err != nil {
+		return unreadable(err)
+	}
+	streamName := strings.Join(strings.Split("EncryptedPackage", ""), "\x00")
+	if bytes.Contains(content, []byte(streamName)) {
+		return invalid("the workbook is encrypted; save a copy without its password")
+	}
+	return invalid("the file is in the old XLS format of Excel 97-2003, which is not read; save it as .xlsx or CSV")
+}
+
+type relationship struct {
+	ID     string `xml:"Id,attr"`
+	Type   string `xml:"Type,attr"`
+	Target string `xml:"Target,attr"`
+}
+
+// related returns the parts that one refers to, with the last word of each type.
+func (w *Workbook) related(part string) ([]relationship, error) {
+	var list struct{ Relationship []relationship }
+	folder, name := path.Split(part)
+	err := w.unmarshal(folder+"_rels/"+name+".rels", &list)
+	for i, r := range list.Relationship {
+		if !strings.HasPrefix(r.Target, "/") {
+			r.Target = path.Join(folder, r.Target)
+		}
+		list.Relationship[i] = relationship{r.ID, path.Base(r.Type), r.Target}
+	}
+	return list.Relationship, err
+}
+
+// readIndex reads all but the sheets' cells.
+func (w *Workbook) readIndex() error {
+	roots, err := w.related("")
+	if err != nil {
+		return err
+	}
+	root := slices.IndexFunc(roots, func(r relationship) bool { return r.Type == "officeDocument" })
+	if root < 0 {
+		return invalid("the file is not an Excel workbook; save it as .xlsx or CSV")
+	}
+	var index struct {
+		Properties struct {
+			Date1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
+		Sheets []struct {
+			Name  string `xml:"name,attr"`
+			State string `xml:"state,attr"`
+			ID    string `xml:"id,attr"`
+		} `xml:"sheets>sheet"`
+	}
+	if err := w.unmarshal(roots[root].Target, &index); err != nil {
+		return err
+	}
+	w.date1904 = index.Properties.Date1904
+	parts, err := w.related(roots[root].Target)
+	worksheets := map[string]string{}
+	for i := 0; i < len(parts) && err == nil; i++ {
+		switch part := parts[i]; part.Type {
+		case "worksheet":
+			worksheets[part.ID] = part.Target
+		case "styles":
+			err = w.readStyles(part.Target)
+		case "sharedStrings":
+			err = w.readShared(part.Target)
+		}
+	}
+	for _, sheet := range index.Sheets {
+		if part, ok := worksheets[sheet.ID]; ok {
+			w.Sheets = append(w.Sheets, Sheet{sheet.Name, sheet.State != "" && sheet.State != "visible", part})
+		}
+	}
+	if err == nil && len(w.Sheets) == 0 {
+		return invalid("the file has no worksheet; save the table as .xlsx or CSV")
+	}
+	return err
+}
+
+// open unpacks a part. Package zip holds it to the size that it declares.
+func (w *Workbook) open(name string) (io.Reader, error) {
+	part := w.parts[partKey(name)]
+	if part == nil {
+		return nil, unreadable(errors.New("it lacks " + text.Clip(name, 80)))
+	}
+	if err := w.budget.spend(int64(part.UncompressedSize64)); err != nil {
+		return nil, err
+	}
+	content, err := part.Open()
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return content, nil
+}
+
+func (w *Workbook) unmarshal(name string, v any) error {
+	content, err := w.open(name)
+	if err != nil {
+		return err
+	}
+	if err := xml.NewDecoder((&budget{limit: maxPartBytes}).reader(content)).Decode(v); err != nil {
+		return unreadable(err)
+	}
+	return nil
+}
+
+// Open starts to read the sheet that the options name. One with no cells fails with
+// [sdk.CodeNotFound].
+func (w *Workbook) Open(options Options) (*Reader, error) {
+	var names []string
+	for _, sheet := range w.Sheets {
+		names = append(names, sheet.Name)
+	}
+	for _, sheet := range w.Sheets {
+		if options.Sheet != "" && strings.EqualFold(strings.TrimSpace(sheet.Name), strings.TrimSpace(options.Sheet)) {
+			return w.openSheet(sheet, options)
+		}
+		if options.Sheet != "" || sheet.Hidden {
+			continue
+		}
+		r, err := w.openSheet(sheet, options)
+		if err != nil && sdk.AsError(err, "").Code == sdk.CodeNotFound {
+			continue
+		}
+		if err == nil && len(names) > 1 {
+			r.note("of the sheets %.40q only %q is read; set sheet to read another", names, sheet.Name)
+		}
+		return r, err
+	}
+	if options.Sheet == "" {
+		return nil, errEmpty()
+	}
+	return nil, invalid("sheet: the workbook has no sheet %q, but %.40q", options.Sheet, names)
+}
+
+func (w *Workbook) openSheet(sheet Sheet, options Options) (*Reader, error) {
+	content, err := w.open(sheet.part)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{options: options, format: Excel}
+	r.source = &sheetParser{book: w, reader: r, xml: xmlScanner{content: content}}
+	return r, r.readHeader()
+}
