@@ -111,7 +111,7 @@ func (v *visit) appPage() error {
 		appView
 		Found  found
 		Report []findings
-		Pages  []sdk.Page
+		Pages  []pageLink
 		// Connects says that the visitor can connect an account.
 		Connects bool
 	}
@@ -145,7 +145,7 @@ func (v *visit) appPage() error {
 		if page.Found, err = v.search(actor, page.Name); err != nil {
 			return err
 		}
-		page.Pages = appPages(actor, app)
+		page.Pages = listedPages(actor, app)
 	}
 	_, own := v.Credentials.Offer(v.ctx, page.Name, v.caller.User)
 	_, shared := v.Credentials.Offer(v.ctx, page.Name, "")

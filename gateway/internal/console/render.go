@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -45,6 +46,8 @@ type frame struct {
 	// Agent is the one that the visitor works through, of Agents.
 	Agent  string
 	Agents []string
+	// Pages are the plugins' pages in the menu.
+	Pages []pageLink
 	// Waiting counts the approvals in the inbox, up to [mostCounted].
 	Waiting int
 	Notice  string
@@ -79,6 +82,10 @@ func (v *visit) show(name, title string, page any, err error) error {
 	f.Section = cmp.Or(map[string]string{"upload": "apps", "new": rest + "s"}[section], section)
 	if v.caller.User != "" {
 		f.Agent, f.Agents, f.Waiting = v.agentName(), v.Agents.Names(v.caller), v.waiting()
+		f.Pages = v.menuPages()
+		if slices.ContainsFunc(f.Pages, func(page pageLink) bool { return page.Path == v.r.URL.Path }) {
+			f.Section = section + "/" + rest
+		}
 	}
 	status := http.StatusOK
 	if err != nil {
@@ -115,6 +122,7 @@ func (v *visit) explain(err error) *sdk.Error {
 }
 
 func statusOf(code sdk.Code) int {
+	// A plugin's own codes may be in capitals.
 	return cmp.Or(map[sdk.Code]int{
 		sdk.CodeAuthRequired:     http.StatusUnauthorized,
 		sdk.CodePermissionDenied: http.StatusForbidden,
@@ -122,7 +130,7 @@ func statusOf(code sdk.Code) int {
 		sdk.CodeTooLarge:         http.StatusRequestEntityTooLarge,
 		sdk.CodeRateLimited:      http.StatusTooManyRequests,
 		sdk.CodeUnavailable:      http.StatusServiceUnavailable,
-	}[code], http.StatusUnprocessableEntity)
+	}[sdk.Code(strings.ToLower(string(code)))], http.StatusUnprocessableEntity)
 }
 
 func (v *visit) sendJSON(status int, value sdk.JSON) error {

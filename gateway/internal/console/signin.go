@@ -22,6 +22,8 @@ const (
 	sessionCookie = "session"
 	agentCookie   = "agent"
 	flowCookie    = "sign-in"
+	// nextCookie leads back to a page from a one-time link, which cannot name it.
+	nextCookie = "next"
 	// flowLifetime is how long a person may take at the identity provider.
 	flowLifetime = 10 * time.Minute
 	callbackPath = Root + "/sign-in/callback"
@@ -96,10 +98,16 @@ type signInPage struct {
 
 func (v *visit) signInForm(code string, err error) error {
 	provider := v.Settings().OIDC
-	return v.show("sign-in", "Sign in", signInPage{within(v.field("next")), code, provider != nil && provider.ClientID != ""}, err)
+	next := within(cmp.Or(v.field("next"), v.remembered(nextCookie)))
+	return v.show("sign-in", "Sign in", signInPage{next, code, provider != nil && provider.ClientID != ""}, err)
 }
 
-func (v *visit) signInPage() error { return v.signInForm("", nil) }
+func (v *visit) signInPage() error {
+	if next := v.field("next"); next != "" {
+		v.remember(nextCookie, within(next), LinkLifetime)
+	}
+	return v.signInForm("", nil)
+}
 
 func (v *visit) signInWithKey() error {
 	caller, err := v.People.Authenticate(v.ctx, strings.TrimSpace(v.r.PostForm.Get("key")), v.adminKey)
@@ -194,6 +202,9 @@ func (v *visit) begin(caller access.Caller, next string, err error) error {
 		return err
 	}
 	v.remember(sessionCookie, secret, sessionLifetime)
+	if v.remembered(nextCookie) != "" {
+		v.remember(nextCookie, "", 0)
+	}
 	return v.redirect(within(next))
 }
 

@@ -2,72 +2,29 @@ package console
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// appPages lists the pages of an app whose actions the actor sees, with those
-// actions under the ids that the operator gave them.
-func appPages(actor *access.Actor, app *catalog.App) (pages []sdk.Page) {
-	for _, page := range app.About.Pages {
-		for action := range actor.Actions(app) {
-			if action.Origin == page.Action {
-				pages = append(pages, sdk.Page{Name: page.Name, Title: page.Title, Action: action.ID})
-			}
-		}
-	}
-	return pages
-}
-
-func (v *visit) pluginPage() error {
-	actor, err := v.actor()
-	if err != nil {
-		return err
-	}
-	app, err := v.app(actor)
-	if err != nil {
-		return err
-	}
-	pages := appPages(actor, app)
-	i := slices.IndexFunc(pages, func(p sdk.Page) bool { return p.Name == v.r.PathValue("page") })
-	if i < 0 {
-		return sdk.Errorf(sdk.CodeNotFound, "%s has no page %.100q", app.Name, v.r.PathValue("page"))
-	}
-	reply, err := v.run(invoke.Request{App: app.Name, Action: pages[i].Action, ReadOnly: true, Shape: invoke.Shape{Whole: true}})
-	if err != nil {
-		return err
-	}
-	page := struct{ App, View string }{App: app.Name}
-	if reply.Err != nil {
-		return v.show("plugin-page", pages[i].Title, page, reply.Err)
-	}
-	view, err := genui.Show("", reply.Content)
-	if err == nil {
-		page.View = string(view.JSON())
-	}
-	return v.show("plugin-page", pages[i].Title, page, err)
-}
-
 // widgetCall answers a button on a plugin's page as the tool of that name would.
-func (v *visit) widgetCall() error {
-	text, failure := v.callTool()
-	if failure != nil {
-		e := v.explain(failure)
-		if text == nil {
-			text, _ = json.Marshal(map[string]*sdk.Error{"error": e})
-		}
-		return v.sendJSON(statusOf(e.Code), text)
+func (v *visit) widgetCall() error { return v.answerWidget(v.callTool()) }
+
+// answerWidget sends a tool's text, which for a failure defaults to the error.
+func (v *visit) answerWidget(text sdk.JSON, failure error) error {
+	if failure == nil {
+		return v.sendJSON(http.StatusOK, text)
 	}
-	return v.sendJSON(http.StatusOK, text)
+	e := v.explain(failure)
+	if text == nil {
+		text, _ = json.Marshal(map[string]*sdk.Error{"error": e})
+	}
+	return v.sendJSON(statusOf(e.Code), text)
 }
 
 func (v *visit) callTool() (sdk.JSON, error) {

@@ -138,6 +138,9 @@ func (c *checker) element(at place, element gjson.Result) (size int) {
 		if strings.HasSuffix(name.Str, "Chart") {
 			c.reads = append(c.reads, func() { c.chart(at.into("props"), element.Get("props")) })
 		}
+		if name.Str == "ProcessMap" {
+			c.reads = append(c.reads, func() { c.processMap(at.into("props"), element.Get("props"), component.Props) })
+		}
 		if !component.Children && children.Get("#").Int() > 0 {
 			c.fault(at.into("children").field, "a %s shows no children", name.Str).Hint = "put it and them in a Stack"
 		}
@@ -202,7 +205,7 @@ func (c *checker) action(at place, binding gjson.Result, byPerson bool) {
 	case name.Type != gjson.String:
 	case action == nil:
 		c.unknown(at.into("action").field, "action", name.Str, maps.Keys(c.Actions))
-	case name.Str == "runAction" && !byPerson:
+	case (name.Str == "runAction" || name.Str == "openPage") && !byPerson:
 		c.fault(at.into("action").field, "a watch cannot call an app").Hint = "run the action from an event, such as press or change"
 	case name.Str != "runAction" && slices.ContainsFunc(binding.Get("[confirm,onSuccess,onError]").Array(), gjson.Result.IsObject):
 		c.fault(at.field, "only runAction has confirm, onSuccess and onError").Hint = "give the event a list of actions"

@@ -15,6 +15,9 @@
 // has data-call="URL". Then {name, arguments} of run_action or read_result is
 // posted there, and the answer is the tool's text, with a status of 400 or more
 // for a failure. The handler must refuse any other name.
+//
+// An app's page is served at an address that ends in its name, with its arguments
+// as the query. Asked there for application/json, the server answers with the view.
 package genui
 
 import (

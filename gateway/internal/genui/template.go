@@ -153,10 +153,10 @@ func (s *Service) Get(ctx context.Context, actor *access.Actor, id string) (*obj
 	return nil, missing
 }
 
-// Presenter chooses how to show a call: with the template named, or else the
-// action's default, the app's, or the built-in one. Ask before the call, so that a
-// wrong id cannot fail one that has landed. Even with an error, the presenter can
-// show that failure.
+// Presenter chooses how to show a call: with the template named, or else as the
+// page that the action draws, or with the action's default template, the app's, or
+// the built-in one. Ask before the call, so that a wrong id cannot fail one that
+// has landed. Even with an error, the presenter can show that failure.
 func (s *Service) Presenter(ctx context.Context, actor *access.Actor, appName, actionID, templateID string) (*Presenter, error) {
 	p := &Presenter{App: appName, Action: actionID, Title: actionID, template: s.fallback, fallback: s.fallback}
 	var action *catalog.Action
@@ -169,7 +169,9 @@ func (s *Service) Presenter(ctx context.Context, actor *access.Actor, appName, a
 		p.App, p.Action, p.Title = action.App.Name, action.ID, cmp.Or(action.Summary, action.ID)
 	}
 	if templateID == "" {
-		p.template = s.defaultFor(actor, action)
+		if p.template = s.defaultFor(actor, action); action != nil {
+			p.page = FindPage(actor, action.App, func(page sdk.Page) bool { return page.Action == action.ID })
+		}
 		return p, nil
 	}
 	o, err := s.Get(ctx, actor, templateID)

@@ -106,12 +106,18 @@ func (w *writer) component(name string, props gjson.Result) bool {
 	case "DataTable", "BarChart", "ColumnChart", "LineChart", "AreaChart", "PieChart":
 		w.block("### ", prop("title")...)
 		columns := slices.Concat(props.Get("columns").Array(), props.Get("x").Array(), props.Get("y").Array())
-		w.block("", tableOf(columns, gjson.Parse(cmp.Or(prop("rows", "data")...)), func(row gjson.Result, _ int, key string) gjson.Result {
-			if cell := member(row, key); cell.Exists() {
-				return cell
-			}
-			return (&node{Result: row}).at(strings.ReplaceAll(key, ".", "/")).Result
-		}))
+		w.block("", tableOf(columns, gjson.Parse(cmp.Or(prop("rows", "data")...)), cellOf))
+	case "ProcessMap":
+		w.block("### ", prop("title")...)
+		w.block("", `"Activities, then sequences; times are in seconds"`)
+		w.block("", prop("activities")...)
+		w.block("", prop("sequences")...)
+	case "Kpi":
+		value := props.Get("value")
+		if props.Get("format").Str == "duration" && value.Type == gjson.Number {
+			value.Raw = `"` + value.Raw + ` seconds"`
+		}
+		w.block("", props.Get("label").Raw, value.Raw, props.Get("caption").Raw)
 	case "Card", "Collapsible":
 		w.block("### ", prop("title")...)
 		w.block("", prop("description")...)
@@ -130,6 +136,14 @@ func (w *writer) component(name string, props gjson.Result) bool {
 	return true
 }
 
+// cellOf looks up a key, or else a path of keys joined by dots.
+func cellOf(row gjson.Result, _ int, key string) gjson.Result {
+	if cell := member(row, key); cell.Exists() {
+		return cell
+	}
+	return (&node{Result: row}).at(strings.ReplaceAll(key, ".", "/")).Result
+}
+
 // tableOf returns rows as objects that have only the columns, if any are named.
 func tableOf(columns []gjson.Result, rows gjson.Result, cell func(row gjson.Result, i int, key string) gjson.Result) string {
 	const mostColumns = 50
@@ -141,7 +155,11 @@ func tableOf(columns []gjson.Result, rows gjson.Result, cell func(row gjson.Resu
 		var cells builder
 		for i, column := range columns[:min(len(columns), mostColumns)] {
 			key := cmp.Or(member(column, "key").Str, column.String())
-			cells.set(cmp.Or(member(column, "label").Str, key), cmp.Or(cell(row, i, key).Raw, `""`))
+			label := cmp.Or(member(column, "label").Str, key)
+			if member(column, "format").Str == "duration" {
+				label += " (seconds)"
+			}
+			cells.set(label, cmp.Or(cell(row, i, key).Raw, `""`))
 		}
 		if table = append(table, cells.String()); len(table)*len(cells) > maxBytes {
 			break

@@ -1,6 +1,8 @@
 package genui
 
 import (
+	"cmp"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
@@ -18,6 +20,8 @@ type View struct {
 	// has TotalBytes in all.
 	ResultID   string `json:"result_id,omitempty"`
 	TotalBytes int    `json:"total_bytes,omitzero"`
+	// Page is set if the spec is one of an app's pages.
+	Page *Place `json:"page,omitempty"`
 	// Error is shown above the spec, if there is one.
 	Error *sdk.Error `json:"error,omitempty"`
 	Views []*View    `json:"views,omitzero"`
@@ -28,7 +32,7 @@ type View struct {
 func (v *View) JSON() sdk.JSON { return quoteInexact(encode(v)) }
 
 // Show checks a spec and returns its view. Faults are reported under the field
-// "spec".
+// "spec". The title defaults to the spec's own.
 func Show(title string, spec sdk.JSON) (*View, error) {
 	if err := checkSize("spec", spec); err != nil {
 		return nil, err
@@ -36,7 +40,7 @@ func Show(title string, spec sdk.JSON) (*View, error) {
 	if err := check("spec", spec, fromState); err != nil {
 		return nil, err
 	}
-	return &View{Title: title, Spec: spec}, nil
+	return &View{Title: cmp.Or(title, gjson.GetBytes(spec, "title").Str), Spec: spec}, nil
 }
 
 // Show returns a template's view, with data deep-merged into a copy of its state.
@@ -54,7 +58,7 @@ func (t *Template) Show(title string, data sdk.JSON) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &View{Title: title, TemplateID: t.ID, Spec: spec}, nil
+	return &View{Title: cmp.Or(title, gjson.GetBytes(spec, "title").Str), TemplateID: t.ID, Spec: spec}, nil
 }
 
 // Preview returns a template's view without data, even if it expects some.
@@ -86,11 +90,23 @@ type Presenter struct {
 	Title  string `json:"title"`
 
 	template, fallback *Template
+	// page is set if the action draws one, and the call names no template.
+	page *Place
 }
+
+// ShowsPage reports whether a result will be shown as the spec that it is.
+func (p *Presenter) ShowsPage() bool { return p.page != nil }
 
 // View feeds a reply to the template. A failure gets the default view, since a
 // template is written for a success.
 func (p *Presenter) View(reply *invoke.Reply) *View {
+	if p.page != nil && reply.Err == nil && reply.Content != nil {
+		v, err := p.page.Show(reply.Content)
+		if err != nil {
+			return &View{Title: p.page.Title, Error: sdk.AsError(err, sdk.CodeUpstreamError)}
+		}
+		return v
+	}
 	v := &View{Title: p.Title, Error: reply.Err}
 	if p.App != "" {
 		v.Source = p.App + " · " + p.Action

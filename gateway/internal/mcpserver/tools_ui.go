@@ -76,9 +76,17 @@ func (s *Server) runActionUI(ctx context.Context, c *toolCall, in runUIArguments
 	options := runOptions{App: in.App, UserInput: in.UserInput, Format: in.Format, Customer: in.Customer, Reasoning: in.Reasoning}
 	request := options.request(c.name, "context", in.Context.JSON)
 	presenter := s.presenter(ctx, c, &request, in.Template)
+	if presenter.ShowsPage() {
+		request.Shape = invoke.Shape{Whole: true}
+	}
 	reply := s.Invoker.Run(ctx, c.actor, request)
 	a, view := answerOf(reply), presenter.View(reply)
-	if reply.Markdown == "" {
+	switch {
+	case presenter.ShowsPage() && view.Error != nil:
+		a = answerOf(&invoke.Reply{Err: view.Error})
+	case presenter.ShowsPage(): // a model is told what the page says, not how it is built
+		a = &answer{text: []byte(view.Markdown(s.Settings().Limits.ResultBytes / 2))}
+	case reply.Markdown == "":
 		a.text, a.content, a.tail = withTemplate(reply.AppendJSON(nil), presenter, view), nil, nil
 	}
 	a.structured, a.meta = view.JSON(), widgetMeta(actionWidget)

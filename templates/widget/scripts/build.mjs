@@ -5,9 +5,19 @@ import { build } from "rolldown";
 
 const maxBytes = 1_000_000;
 
+/** Leaves out shadcn's Select, which src/adapted.tsx replaces. Its components come as one object, which no bundler can trim. */
+const withoutSelect = {
+  name: "without-select",
+  transform: {
+    filter: { id: /@json-render\/shadcn\/dist\/index\.mjs$/ },
+    handler: (code) => code.replace('import { Select as SelectPrimitive } from "radix-ui";', "const SelectPrimitive = {};"),
+  },
+};
+
 async function bundle(input) {
   const { output } = await build({
     input,
+    plugins: [withoutSelect],
     write: false,
     platform: "browser",
     transform: { target: "es2022", define: { "process.env.NODE_ENV": '"production"' } },

@@ -3,12 +3,22 @@ import { ActionProvider, useActions, useValidation } from "@json-render/react";
 import { type ReactNode, useId, useRef, useState } from "react";
 import type { Params } from "./catalog";
 import type { Row } from "./data";
-import { callTool, Failure, type Problem, problemOf } from "./host";
+import { actedOn, callTool, Failure, fetchPage, type PagePlace, type Problem, problemOf, type View } from "./host";
 import { Notice } from "./notice";
 
+interface ActionsProps {
+  store: StateStore;
+  /** Set if the spec is an app's page, which show can replace. */
+  place?: PagePlace;
+  show: (view: View) => void;
+  children: ReactNode;
+}
+
 /** Gives a spec its actions, and says how the last one ended. */
-export function Actions({ store, children }: { store: StateStore; children: ReactNode }) {
+export function Actions({ store, place, show, children }: ActionsProps) {
   const [outcome, setOutcome] = useState<Problem | "done">();
+  const [opening, setOpening] = useState<Problem | "busy">();
+  const turns = useRef(0);
   // The provider keeps the first handlers that it is given.
   const validation = useRef(useValidation());
   validation.current = useValidation();
@@ -18,11 +28,10 @@ export function Actions({ store, children }: { store: StateStore; children: Reac
     setOutcome(undefined);
     try {
       if (validate && !validation.current.validateAll()) throw new Failure({ message: "Correct the marked fields first." });
-      const user_input = "The user acted on a widget";
       const reply = await callTool("run_action", {
         app_name,
         context,
-        user_input,
+        user_input: actedOn,
         ...(response_projection && { response_projection }),
       });
       if (resultPath && reply.truncated) {
@@ -39,8 +48,26 @@ export function Actions({ store, children }: { store: StateStore; children: Reac
     }
   }
 
+  async function openPage(params: Row) {
+    const { page, arguments: given } = params as Params<"openPage">;
+    const turn = ++turns.current;
+    setOpening("busy");
+    try {
+      if (!place) throw new Failure({ message: "Only an app's own page can open a page." });
+      const view = await fetchPage(place, page ?? place.name, given ?? {});
+      // An answer that a later request has overtaken would undo the person's last choice.
+      if (turn !== turns.current) return;
+      setOpening(undefined);
+      show(view);
+    } catch (error) {
+      if (turn === turns.current) setOpening(problemOf(error));
+    }
+  }
+
   return (
-    <ActionProvider handlers={{ runAction }}>
+    <ActionProvider handlers={{ runAction, openPage }}>
+      {opening === "busy" && <div className="opening" role="status" aria-label="Loading" />}
+      {typeof opening === "object" && <Notice problem={opening} />}
       {children}
       {typeof outcome === "object" && <Notice problem={outcome} />}
       {outcome === "done" && (

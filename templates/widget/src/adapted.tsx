@@ -5,7 +5,7 @@ import { shadcnComponents as shadcn } from "@json-render/shadcn";
 import { type ComponentType, type ReactNode, useId, useLayoutEffect, useRef, useState } from "react";
 import { inlineImage } from "./address";
 import type { Name, Props } from "./catalog";
-import { plain } from "./data";
+import { isRow, plain } from "./data";
 import { Anchor } from "./link";
 
 type Given<N extends Name> = BaseComponentProps<Props<N>>;
@@ -99,8 +99,11 @@ function Select({ props, bindings, emit }: Given<"Select">) {
   const [local, setLocal] = useState(props.value);
   const checks = bindings?.value && props.checks?.length ? { checks: props.checks } : undefined;
   const { errors, validate } = useFieldValidation(bindings?.value ?? "", checks);
+  const labels = new Map(
+    props.options.map((option) => (isRow(option) ? [plain(option.value), plain(option.label)] : [plain(option), plain(option)])),
+  );
   return (
-    <div className="flex flex-col gap-2">
+    <div className="flex min-w-0 flex-col gap-2">
       <label htmlFor={id} className="text-sm leading-none font-medium">
         {props.label}
       </label>
@@ -114,12 +117,14 @@ function Select({ props, bindings, emit }: Given<"Select">) {
           emit("change");
         }}
       >
-        <option value="" hidden>
-          {props.placeholder ?? "Select…"}
-        </option>
-        {[...new Set(props.options)].map((option) => (
-          <option key={option} value={option}>
-            {option}
+        {!labels.has("") && (
+          <option value="" hidden>
+            {props.placeholder ?? "Select…"}
+          </option>
+        )}
+        {[...labels].map(([value, text]) => (
+          <option key={value} value={value}>
+            {text}
           </option>
         ))}
       </select>
@@ -131,7 +136,7 @@ function Select({ props, bindings, emit }: Given<"Select">) {
 export const adapted = {
   Button,
   Select,
-  Input: withMessageLine(withOwnId(shadcn.Input)),
+  Input: withMessageLine(withOwnId(shadcn.Input as ComponentType<Given<"Input">>)),
   Textarea: withMessageLine(withOwnId(shadcn.Textarea)),
   Checkbox: withOwnId(shadcn.Checkbox),
   Radio: withOwnId(shadcn.Radio),
@@ -150,8 +155,7 @@ export const adapted = {
     </div>
   ),
   Stack: (given: Given<"Stack">) => {
-    const isRow = given.props.direction === "horizontal";
-    const align = given.props.align ?? (isRow ? "center" : "stretch");
+    const align = given.props.align ?? (given.props.direction === "horizontal" ? "center" : "stretch");
     return <shadcn.Stack {...given} props={{ ...given.props, align, className: `stack ${given.props.className ?? ""}` }} />;
   },
   Tabs: (given: Given<"Tabs">) => (

@@ -10,22 +10,26 @@ const condition = z.unknown().meta({ format: "condition" });
 const record = z.record(z.string(), z.unknown());
 const rows = z.array(record);
 
-const format = z.enum(["text", "number", "compact", "percent", "currency", "date", "badge"]);
+const format = z.enum(["text", "number", "compact", "percent", "currency", "duration", "date", "badge"]);
 export type Format = z.infer<typeof format>;
 
 const formatting = { format: format.nullable(), currency: z.string().nullable() };
 const plot = { title: z.string().nullable(), data: rows, x: z.string(), ...formatting };
-const series = z.object({ ...plot, y: z.union([z.string(), z.array(z.string())]), stacked: z.boolean().nullable() });
+const named = z.union([z.string(), z.object({ key: z.string(), label: z.string() })]);
+const series = z.object({ ...plot, y: z.union([z.string(), z.array(named)]), stacked: z.boolean().nullable() });
 const seriesHelp = "x names each row's label; y its number, or several for several series.";
 
 const check = z.object({ type: z.enum(Object.keys(builtInValidationFunctions)), message: z.string(), args: record.optional() });
 const checked = { checks: z.array(check).nullable() };
+const inputType = z.enum(["text", "email", "password", "number", "date"]);
+const option = z.union([z.string(), z.object({ label: z.string(), value: z.string() })]);
+const maybe = z.number().nullable();
 
 export const components = {
   ...shadcn,
-  Input: { ...shadcn.Input, props: shadcn.Input.props.extend(checked) },
+  Input: { ...shadcn.Input, props: shadcn.Input.props.extend({ ...checked, type: inputType.nullable() }) },
   Textarea: { ...shadcn.Textarea, props: shadcn.Textarea.props.extend(checked) },
-  Select: { ...shadcn.Select, props: shadcn.Select.props.extend(checked) },
+  Select: { ...shadcn.Select, props: shadcn.Select.props.extend({ ...checked, options: z.array(option) }) },
   Checkbox: { ...shadcn.Checkbox, props: shadcn.Checkbox.props.extend(checked) },
   Radio: { ...shadcn.Radio, props: shadcn.Radio.props.extend(checked) },
   Switch: { ...shadcn.Switch, props: shadcn.Switch.props.extend(checked) },
@@ -44,8 +48,12 @@ export const components = {
         .array(z.union([z.string(), z.object({ key: z.string(), label: z.string().nullable(), ...formatting })]))
         .nullable(),
       pageSize: z.number().nullable(),
+      selected: record.nullable(),
     }),
-    description: "A table of objects that sorts, filters and pages. Columns default to the rows' keys; a.b is a nested key.",
+    events: ["select"],
+    description:
+      "A table of objects that sorts, filters and pages. Columns default to the rows' keys; a.b is a nested key. " +
+      "Bind selected to make the first column choose a row.",
   },
   Kpi: {
     props: z.object({
@@ -56,13 +64,21 @@ export const components = {
       lowerIsBetter: z.boolean().nullable(),
       caption: z.string().nullable(),
     }),
-    description: "One figure. change, and a value in the percent format, are fractions: 0.12 is 12%.",
+    description: "One figure. change, and a value in the percent format, are fractions: 0.12 is 12%. A duration is in seconds.",
   },
   BarChart: { props: series, description: `Horizontal bars. ${seriesHelp}` },
   ColumnChart: { props: series, description: "Vertical bars. Props as in BarChart." },
   LineChart: { props: series.omit({ stacked: true }), description: "Lines. Props as in BarChart." },
   AreaChart: { props: series, description: "Filled lines. Props as in BarChart." },
   PieChart: { props: z.object({ ...plot, y: z.string() }), description: "Shares of a whole. Props as in BarChart." },
+  ProcessMap: {
+    props: z.object({
+      title: z.string().nullable(),
+      activities: z.array(z.object({ name: z.string(), count: z.number(), starts: maybe, ends: maybe, duration: maybe })),
+      sequences: z.array(z.object({ from: z.string(), to: z.string(), count: z.number(), wait: maybe })),
+    }),
+    description: "Activities, and which follows which. starts and ends count cases; times are in seconds.",
+  },
   Value: {
     props: z.object({ value: z.unknown() }),
     description: "Any JSON: a list as a table, an object as labelled fields.",
@@ -83,6 +99,10 @@ export const actions = {
     }),
     description:
       "Calls run_action as the user. response_content goes to resultPath. With validate, the inputs' checks must pass first.",
+  },
+  openPage: {
+    params: z.object({ page: z.string().nullable(), arguments: record.nullable() }),
+    description: "Only on an app's own page: shows another, or this one with new arguments.",
   },
   setState: { params: z.object({ statePath: writtenPath, value: z.unknown() }), description: "Sets a value." },
   pushState: {
@@ -128,4 +148,4 @@ export const element = z.object({
   watch: record.nullable(),
 });
 
-export const spec = z.object({ root: z.string(), elements: record, state: record.nullable() });
+export const spec = z.object({ title: z.string().nullable(), root: z.string(), elements: record, state: record.nullable() });

@@ -1,6 +1,6 @@
 import type { Props } from "./catalog";
 import { display, type Formatting } from "./data";
-import { type Canvas, colour, type Entry, Figure, Legend } from "./figure";
+import { type Canvas, characterWidth, colour, type Entry, Figure, Legend, shorten } from "./figure";
 import { type Plot, plotOf, runs, type Span } from "./plot";
 
 type Kind = "Bar" | "Column" | "Line" | "Area";
@@ -8,14 +8,8 @@ type ChartProps = Props<"LineChart"> & { stacked?: boolean | null };
 
 /** Points past these could not be told apart, and the chart says that it left them out. */
 const mostPoints = { Bar: 100, Column: 500, Line: 5000, Area: 5000 };
-const characterWidth = 6.6;
 
 const longest = (texts: string[]) => texts.reduce((most, text) => Math.max(most, text.length), 1) * characterWidth;
-
-function shorten(text: string, room: number) {
-  const fits = Math.max(3, Math.floor(room / characterWidth));
-  return text.length > fits ? `${text.slice(0, fits - 1)}…` : text;
-}
 
 function chart(kind: Kind) {
   return ({ title, data, x, y, stacked, format, currency }: ChartProps) => {

@@ -82,8 +82,19 @@ function numberOptions({ format, currency }: Formatting): Intl.NumberFormatOptio
   }
 }
 
+const units = Object.entries({ d: 86400, h: 3600, min: 60 });
+
+/** Writes seconds in the largest unit that they fill. */
+function duration(seconds: number): string {
+  const [unit, size] = units.find(([, least]) => Math.abs(seconds) >= least) ?? ["s", 1];
+  const amount = seconds / size;
+  const digits = Math.abs(amount) < 1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: amount < 100 ? 1 : 0 };
+  return `${amount.toLocaleString(undefined, digits)} ${unit}`;
+}
+
 /** Writes a value. With no format a number is left as it is, since it may be an id or a year. */
 export function display(value: unknown, formatting: Formatting = {}, more?: Intl.NumberFormatOptions): string {
+  if (formatting.format === "duration" && numeric(value) !== undefined) return duration(Number(value));
   const options = numberOptions(formatting);
   if (options && numeric(value) !== undefined) {
     // Given text, Intl keeps every digit.

@@ -1,11 +1,12 @@
 // The least of an MCP Apps host, for Patchbay's own pages. It serves each
 // <iframe data-view="JSON">, and redraws it when the attribute changes.
 import { webAddress } from "./address";
+import type { View } from "./host";
 
 interface Message {
   id?: number | string;
   method?: string;
-  params?: { protocolVersion?: string; height?: number; url?: string };
+  params?: { protocolVersion?: string; height?: number; url?: string; name?: string; arguments?: { context?: object } };
 }
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -18,6 +19,34 @@ const send = (frame: HTMLIFrameElement, message: object) => frame.contentWindow?
 function draw(frame: HTMLIFrameElement) {
   const params = { content: [], structuredContent: JSON.parse(frame.dataset.view ?? "") };
   send(frame, { method: "ui/notifications/tool-result", params });
+}
+
+const resultOf = async (response: Response) => ({
+  content: [{ type: "text", text: await response.text() }],
+  isError: !response.ok,
+});
+
+let turns = 0;
+
+/** Goes to another page of the app, whose address ends in its name. This page is drawn again in place. */
+async function openPage(frame: HTMLIFrameElement, { operationId, ...given }: { operationId?: string }): Promise<object> {
+  const { page } = JSON.parse(frame.dataset.view ?? "") as View;
+  const name = page && [page.name, ...Object.keys(page.actions)].find((candidate) => page.actions[candidate] === operationId);
+  if (!name) throw new Error("There is no such page.");
+  const address = new URL(name, location.href);
+  for (const [key, value] of Object.entries({ ...given, as: new URLSearchParams(location.search).get("as") })) {
+    if (value !== null) address.searchParams.set(key, typeof value === "string" ? value : JSON.stringify(value));
+  }
+  if (name !== page.name) return new Promise(() => location.assign(address));
+  const turn = ++turns;
+  const response = await fetch(address, { headers: { Accept: "application/json" } });
+  // The session has ended, and signing in will lead back.
+  if (response.redirected) return new Promise(() => location.assign(address));
+  if (response.ok && turn === turns && address.href !== location.href) {
+    history.pushState(null, "", address);
+    window.onpopstate = () => location.reload();
+  }
+  return resultOf(response);
 }
 
 async function answer(frame: HTMLIFrameElement, { method, params = {} }: Message): Promise<object> {
@@ -40,9 +69,9 @@ async function answer(frame: HTMLIFrameElement, { method, params = {} }: Message
       break;
     case "tools/call": {
       if (!frame.dataset.call) throw new Error("Actions do not run in a preview.");
+      if (params.name === "run_action_ui") return openPage(frame, params.arguments?.context ?? {});
       const headers = { "Content-Type": "application/json" };
-      const response = await fetch(frame.dataset.call, { method: "POST", headers, body: JSON.stringify(params) });
-      return { content: [{ type: "text", text: await response.text() }], isError: !response.ok };
+      return resultOf(await fetch(frame.dataset.call, { method: "POST", headers, body: JSON.stringify(params) }));
     }
   }
   return {};

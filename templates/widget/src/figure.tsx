@@ -4,6 +4,13 @@ import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef, useState }
 const colours = 8;
 export const colour = (i: number) => `var(--chart-${(i % colours) + 1})`;
 
+export const characterWidth = 6.6;
+
+export function shorten(text: string, room: number) {
+  const fits = Math.max(3, Math.floor(room / characterWidth));
+  return text.length > fits ? `${text.slice(0, fits - 1)}…` : text;
+}
+
 export interface Entry {
   name: string;
   colour: string;

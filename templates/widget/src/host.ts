@@ -3,7 +3,7 @@
 import type { Spec } from "@json-render/core";
 import { App, applyDocumentTheme, applyHostStyleVariables, type McpUiHostContext } from "@modelcontextprotocol/ext-apps";
 import { inlineImage } from "./address";
-import { isRow, parse, type Row } from "./data";
+import { isBlank, isRow, parse, type Row } from "./data";
 
 export interface Problem {
   message: string;
@@ -11,6 +11,14 @@ export interface Problem {
   link?: string;
   suggestions?: string[];
   code?: string;
+}
+
+/** Says which of an app's pages a view is. */
+export interface PagePlace {
+  app_name: string;
+  name: string;
+  /** The operationId of each page that the viewer has. */
+  actions: Record<string, string>;
 }
 
 /** What the gateway sends: genui.View. */
@@ -21,6 +29,7 @@ export interface View {
   result_id?: string;
   total_bytes?: number;
   error?: Problem;
+  page?: PagePlace;
   views?: View[];
   images?: string[];
 }
@@ -36,6 +45,9 @@ export const problemOf = (error: unknown): Problem =>
   error instanceof Failure ? error.problem : { message: error instanceof Error ? error.message : String(error) };
 
 type ToolResult = Awaited<ReturnType<App["callServerTool"]>>;
+
+/** The user_input of the calls that a widget makes. */
+export const actedOn = "The user acted on a widget";
 
 const app = new App({ name: "patchbay", version: "1" });
 
@@ -78,6 +90,18 @@ export async function callTool(name: string, args: Row): Promise<Row> {
   const body = bodyOf(result);
   if (result.isError || body.error) throw new Failure((body.error as Problem | undefined) ?? { message: "The call failed." });
   return body;
+}
+
+/** Asks for another page of the same app. An argument that is empty is left out. */
+export async function fetchPage({ app_name, actions }: PagePlace, name: string, given: Row): Promise<View> {
+  if (!Object.hasOwn(actions, name)) throw new Failure({ message: `${app_name} has no page ${name}.` });
+  const context = {
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => !isBlank(value))),
+    operationId: actions[name],
+  };
+  const view = viewOf(await app.callServerTool({ name: "run_action_ui", arguments: { app_name, context, user_input: actedOn } }));
+  if (view.error) throw new Failure(view.error);
+  return view;
 }
 
 /** Reads a stored result. A list comes in runs of items, and anything else in pieces of its text. */

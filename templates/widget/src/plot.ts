@@ -1,5 +1,5 @@
 // The geometry of charts with two axes, in the data's own units.
-import { brief, display, isInstant, label, numeric, pick, plain, type Row } from "./data";
+import { brief, display, isInstant, isRow, label, numeric, pick, plain, type Row } from "./data";
 
 export interface Span {
   point: number;
@@ -38,10 +38,10 @@ function ticksOver(low: number, high: number): number[] {
 export function plotOf(data: Row[], x: string, y: unknown, stacked: boolean): Plot {
   const ends = data.map(() => ({ above: 0, below: 0 }));
   let [low, high] = [0, 0];
-  const series = [y].flat().map((key) => ({
-    name: label(plain(key)),
+  const series = [y].flat().map((given) => ({
+    name: isRow(given) ? plain(given.label) : label(plain(given)),
     spans: ends.map((end, point) => {
-      const value = numeric(pick(data[point], plain(key)));
+      const value = numeric(pick(data[point], plain(isRow(given) ? given.key : given)));
       if (value === undefined) return undefined;
       const side = value < 0 ? "below" : "above";
       const from = stacked ? end[side] : 0;

@@ -1,12 +1,13 @@
-import type { BaseComponentProps, ComponentRegistry, ComponentRenderProps } from "@json-render/react";
+import { type BaseComponentProps, type ComponentRegistry, type ComponentRenderProps, useBoundProp } from "@json-render/react";
 import { shadcnComponents } from "@json-render/shadcn";
 import type { ComponentType } from "react";
 import * as z from "zod";
 import { adapted } from "./adapted";
 import { components, type Name, type Props } from "./catalog";
 import { AreaChart, BarChart, ColumnChart, LineChart } from "./chart";
-import { isRow, numeric, plain } from "./data";
+import { isRow, numeric, plain, type Row } from "./data";
 import { Kpi } from "./kpi";
+import { ProcessMap } from "./map";
 import { PieChart } from "./pie";
 import { DataTable } from "./table";
 import { Value } from "./value";
@@ -14,13 +15,21 @@ import { Value } from "./value";
 const implementations: { [N in Name]: ComponentType<BaseComponentProps<Props<N>>> } = {
   ...shadcnComponents,
   ...adapted,
-  DataTable: ({ props }) => <DataTable {...props} />,
+  DataTable: ({ props, bindings, emit }) => {
+    const [, select] = useBoundProp(props.selected, bindings?.selected);
+    function choose(row: Row) {
+      select(row);
+      emit("select");
+    }
+    return <DataTable {...props} choose={bindings?.selected ? choose : undefined} />;
+  },
   Kpi: ({ props }) => <Kpi {...props} />,
   BarChart: ({ props }) => <BarChart {...props} />,
   ColumnChart: ({ props }) => <ColumnChart {...props} />,
   LineChart: ({ props }) => <LineChart {...props} />,
   AreaChart: ({ props }) => <AreaChart {...props} />,
   PieChart: ({ props }) => <PieChart {...props} />,
+  ProcessMap: ({ props }) => <ProcessMap {...props} />,
   Value: ({ props }) => <Value value={props.value} />,
 };
 

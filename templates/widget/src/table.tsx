@@ -55,7 +55,13 @@ function arrange(rows: Row[], filter: string, order?: Order) {
   });
 }
 
-export function DataTable({ title, rows, columns: given, pageSize }: Partial<Props<"DataTable">> & { rows: Row[] }) {
+interface TableProps extends Partial<Props<"DataTable">> {
+  rows: Row[];
+  /** Makes a button of each row's first cell. */
+  choose?: (row: Row) => void;
+}
+
+export function DataTable({ title, rows, columns: given, pageSize, choose }: TableProps) {
   const [filter, setFilter] = useState("");
   const [order, setOrder] = useState<Order>();
   const [wantedPage, setPage] = useState(0);
@@ -80,7 +86,7 @@ export function DataTable({ title, rows, columns: given, pageSize }: Partial<Pro
   const align = ({ key, format }: Column) =>
     (
       format
-        ? /number|compact|percent|currency/.test(format)
+        ? /number|compact|percent|currency|duration/.test(format)
         : !/(^|_)id$/i.test(key) && sample.some((row) => typeof pick(row, key) === "number")
     )
       ? "end"
@@ -146,9 +152,20 @@ export function DataTable({ title, rows, columns: given, pageSize }: Partial<Pro
                         />
                       </td>
                     )}
-                    {columns.map((column) => (
+                    {columns.map((column, i) => (
                       <td key={column.key} data-align={align(column)}>
-                        <Cell value={pick(row, column.key)} name={column.key} format={column.format} currency={column.currency} />
+                        {choose && i === 0 ? (
+                          <button type="button" className="link max-w-full truncate align-top" onClick={() => choose(row)}>
+                            {display(pick(row, column.key), column) || "–"}
+                          </button>
+                        ) : (
+                          <Cell
+                            value={pick(row, column.key)}
+                            name={column.key}
+                            format={column.format}
+                            currency={column.currency}
+                          />
+                        )}
                       </td>
                     ))}
                   </tr>

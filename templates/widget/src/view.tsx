@@ -33,7 +33,8 @@ export function Page({ view }: { view: View | null }) {
   );
 }
 
-function Section({ view }: { view: View }) {
+function Section({ view: first }: { view: View }) {
+  const [view, show] = useState(first);
   return (
     <section className="view">
       {view.title && (
@@ -43,7 +44,7 @@ function Section({ view }: { view: View }) {
         </header>
       )}
       {view.error && <Notice problem={view.error} />}
-      {view.spec && <Drawing view={view} spec={view.spec} />}
+      {view.spec && <Drawing key={view.page?.name} view={view} spec={view.spec} show={show} />}
     </section>
   );
 }
@@ -54,18 +55,25 @@ function withoutNotes(value: unknown): unknown {
   return isRow(value) ? Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutNotes(field)])) : value;
 }
 
-function Drawing({ view, spec }: { view: View; spec: Spec }) {
+function Drawing({ view, spec, show }: { view: View; spec: Spec; show: (view: View) => void }) {
   const [store] = useState(() => {
     const created = createStateStore(spec.state ?? {});
     if (view.total_bytes) created.set(contentPath, withoutNotes(created.get(contentPath)));
     return created;
   });
+  // A page that is drawn again keeps its elements, and so the focus and what was set in them.
+  function redraw(next: View) {
+    const names = Object.keys({ ...store.getSnapshot(), ...next.spec?.state });
+    const pointer = (name: string) => `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+    store.update(Object.fromEntries(names.map((name) => [pointer(name), next.spec?.state?.[name]])));
+    show(next);
+  }
   return (
     <StateProvider store={store}>
       <VisibilityProvider>
         <ValidationProvider>
           {view.total_bytes && <Partial id={view.result_id} bytes={view.total_bytes} store={store} />}
-          <Actions store={store}>
+          <Actions store={store} place={view.page} show={redraw}>
             <Renderer spec={spec} registry={registry} />
           </Actions>
         </ValidationProvider>
