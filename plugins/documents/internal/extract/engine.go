@@ -1,0 +1,114 @@
+package extract
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/klippa-app/go-pdfium"
+	pdferrors "github.com/klippa-app/go-pdfium/errors"
+	"github.com/klippa-app/go-pdfium/requests"
+	"github.com/klippa-app/go-pdfium/webassembly"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// pdfMemory and pdfTime bound the work on one file, and pdfsAtOnce the files.
+	pdfMemory  = 512 << 20
+	pdfTime    = 90 * time.Second
+	pdfsAtOnce = 2
+
+	wasmPage = 64 << 10
+)
+
+// An engine runs PDFium as WebAssembly. Each file gets an instance of its own,
+// which can reach no file and no network.
+type engine struct {
+	start func()
+	ready chan struct{}
+	pool  pdfium.Pool
+	err   error
+}
+
+func newEngine(cacheDir string) *engine {
+	e := &engine{ready: make(chan struct{})}
+	e.start = sync.OnceFunc(func() {
+		go func() {
+			defer debug.FreeOSMemory()
+			defer close(e.ready)
+			if e.pool, e.err = compile(cacheDir); e.err != nil {
+				slog.Warn("compiling the PDF reader anew", "error", e.err)
+				_ = os.RemoveAll(cacheDir)
+				e.pool, e.err = compile(cacheDir)
+			}
+		}()
+	})
+	return e
+}
+
+func compile(cacheDir string) (pdfium.Pool, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
+	if err != nil {
+		return nil, err
+	}
+	return webassembly.Init(webassembly.Config{
+		Context:  experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)),
+		MaxTotal: pdfsAtOnce, Stdout: io.Discard, Stderr: io.Discard,
+		// Left nil, this would mount the whole file system.
+		FSConfig: wazero.NewFSConfig(),
+		RuntimeConfig: wazero.NewRuntimeConfig().WithCompilationCache(cache).
+			WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
+			WithMemoryLimitPages(pdfMemory / wasmPage).WithCloseOnContextDone(true),
+	})
+}
+
+// open runs use on a file, and kills the instance when that returns or time is up.
+func (e *engine) open(ctx context.Context, data []byte, use func(pdfFile) error) error {
+	e.start()
+	select {
+	case <-e.ready:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if e.err != nil {
+		return sdk.Errorf(sdk.CodeUnavailable, "cannot be read, as the PDF reader did not start: %v", e.err)
+	}
+	instance, err := e.pool.GetInstanceWithContext(ctx)
+	if err != nil {
+		return fmt.Errorf("wait for the PDF reader: %w", err)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, pdfTime, sdk.Errorf(sdk.CodeTimeout, "takes over the limit of %v to read", pdfTime))
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = instance.Kill() })
+
+	opened, err := instance.OpenDocument(&requests.OpenDocument{File: &data})
+	if err == nil {
+		err = use(pdfFile{instance, opened.Document})
+	}
+	_, known := errors.AsType[*sdk.Error](err)
+	switch {
+	case err == nil, known:
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, pdferrors.ErrPassword), errors.Is(err, pdferrors.ErrSecurity):
+		return encrypted()
+	case errors.Is(err, pdferrors.ErrFormat):
+		return damaged(errors.New("it is not a whole PDF"))
+	case errors.Is(err, pdferrors.ErrPage):
+		return damaged(errors.New("one of its pages cannot be opened"))
+	}
+	// PDFium traps when it runs out of memory, as it does on any other fatal fault.
+	return refuse("is damaged, or needs over the limit of %d MB of memory to read", pdfMemory>>20)
+}

@@ -1,0 +1,190 @@
+package extract
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"unicode"
+
+	"github.com/klippa-app/go-pdfium"
+	"github.com/klippa-app/go-pdfium/enums"
+	"github.com/klippa-app/go-pdfium/references"
+	"github.com/klippa-app/go-pdfium/requests"
+)
+
+const (
+	// A page with no more text than a caption is a scan if pictures cover this much
+	// of it, or if it has this many shapes, as when its letters are outlines.
+	scanCover  = 0.25
+	scanShapes = 300
+	// formDepth is how far into nested groups a picture is looked for.
+	formDepth = 4
+	// pageSide is the longer side of a drawn page, in pixels: about 140 dpi on A4.
+	pageSide = 1600
+)
+
+// A pdfFile is an open PDF.
+type pdfFile struct {
+	pdfium.Pdfium
+	document references.FPDF_DOCUMENT
+}
+
+func (e *engine) read(ctx context.Context, data []byte, admit func(Shape) error) (*Document, error) {
+	document := new(Document)
+	return document, e.open(ctx, data, func(f pdfFile) error {
+		count, err := f.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: f.document})
+		if err != nil {
+			return err
+		}
+		document.Pages = count.PageCount
+		switch err := admit(document.Shape); {
+		case err != nil:
+			return err
+		case document.Pages > MaxPages:
+			return tooManyPages()
+		case document.Pages == 0:
+			return damaged(errors.New("it has no pages"))
+		}
+		total := 0
+		for n := range document.Pages {
+			part, err := f.part(n + 1)
+			if err != nil {
+				return err
+			}
+			if total += len(part.Text); total > maxText {
+				return tooMuchText()
+			}
+			document.Parts = append(document.Parts, part)
+		}
+		return nil
+	})
+}
+
+func (e *engine) draw(ctx context.Context, data []byte, pages []int, yield func(int, []byte)) error {
+	return e.open(ctx, data, func(f pdfFile) error {
+		for _, number := range pages {
+			page, err := f.page(number)
+			if err != nil {
+				return err
+			}
+			drawn, err := f.RenderPageInPixels(&requests.RenderPageInPixels{Page: page, Width: pageSide, Height: pageSide})
+			if err != nil {
+				return err
+			}
+			encoded, err := encode(shrink(drawn.Result.RenderedImage))
+			if drawn.Cleanup(); err != nil {
+				return err
+			}
+			yield(number, encoded)
+		}
+		return nil
+	})
+}
+
+// page loads a page, with what was typed into its forms made part of it.
+func (f pdfFile) page(number int) (requests.Page, error) {
+	page := requests.Page{ByIndex: &requests.PageByIndex{Document: f.document, Index: number - 1}}
+	annotations, err := f.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: page})
+	if err == nil && annotations.Count > 0 {
+		_, err = f.FPDFPage_Flatten(&requests.FPDFPage_Flatten{Page: page})
+	}
+	return page, err
+}
+
+func (f pdfFile) part(number int) (Part, error) {
+	part := Part{Page: number}
+	page, err := f.page(number)
+	if err != nil {
+		return part, err
+	}
+	raw, err := f.text(page)
+	if err != nil {
+		return part, err
+	}
+	// PDFium joins the lines around a hyphen, and leaves a mark in its place.
+	raw = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufffe", "-\n", "\x02", "-\n").Replace(raw)
+	unknown := 0
+	part.Text = strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !unicode.IsSpace(r) || unicode.Is(unicode.Co, r) || r == unicode.ReplacementChar {
+			unknown++
+			return -1
+		}
+		return r
+	}, raw))
+	switch {
+	case unknown > len(part.Text)/4:
+		// The font does not say which letters its shapes are.
+		part.Text, part.Scan = "", true
+	case len(part.Text) < caption:
+		part.Scan, err = f.isScan(page, part.Text == "")
+	}
+	return part, err
+}
+
+// text takes a page's text in one call. GetPageText makes one for each character.
+func (f pdfFile) text(page requests.Page) (string, error) {
+	loaded, err := f.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
+	if err != nil {
+		return "", err
+	}
+	characters, err := f.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: loaded.TextPage})
+	if err != nil {
+		return "", err
+	}
+	all, err := f.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: loaded.TextPage, Count: max(characters.Count, 0)})
+	if err != nil {
+		return "", err
+	}
+	_, err = f.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage})
+	return all.Text, err
+}
+
+func (f pdfFile) isScan(page requests.Page, textless bool) (bool, error) {
+	objects, err := f.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})
+	if err != nil {
+		return false, err
+	}
+	if textless || objects.Count >= scanShapes+caption {
+		return objects.Count > 0, nil
+	}
+	size, err := f.GetPageSize(&requests.GetPageSize{Page: page})
+	if err != nil {
+		return false, err
+	}
+	covered, shapes := 0.0, 0
+	for n := range objects.Count {
+		object, err := f.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: page, Index: n})
+		if err != nil {
+			return false, err
+		}
+		if !f.hasPicture(object.PageObject, formDepth, &shapes) {
+			continue
+		}
+		if box, err := f.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject}); err == nil {
+			covered += float64((box.Right - box.Left) * (box.Top - box.Bottom))
+		}
+	}
+	return shapes >= scanShapes || covered >= scanCover*size.Width*size.Height, nil
+}
+
+// hasPicture reports whether an object is or holds a picture, and counts the shapes that it passes.
+func (f pdfFile) hasPicture(object references.FPDF_PAGEOBJECT, depth int, shapes *int) bool {
+	kind, err := f.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object})
+	if err != nil {
+		return false
+	}
+	if kind.Type == enums.FPDF_PAGEOBJ_PATH {
+		*shapes++
+	}
+	if kind.Type != enums.FPDF_PAGEOBJ_FORM || depth == 0 {
+		return kind.Type == enums.FPDF_PAGEOBJ_IMAGE
+	}
+	members, err := f.FPDFFormObj_CountObjects(&requests.FPDFFormObj_CountObjects{PageObject: object})
+	for n := 0; err == nil && n < members.Count && *shapes < scanShapes; n++ {
+		member, err := f.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: object, Index: uint64(n)})
+		if err == nil && f.hasPicture(member.PageObject, depth-1, shapes) {
+			return true
+		}
+	}
+	return false
+}
