@@ -71,12 +71,12 @@ export interface Placement extends Size {
   lines: (Point & { curve: string })[];
 }
 
-/** Rounds a line's corners, keeping its ends. */
+/** Draws a line that is upright at each point between its ends, so that it runs through its label. */
 function curve(points: Point[]): string {
-  const steps = points.slice(1, -1).map(({ x, y }, i) => {
-    const next = points[i + 2] as Point;
-    const share = i + 3 === points.length ? 1 : 0.5;
-    return `Q${x},${y} ${x + (next.x - x) * share},${y + (next.y - y) * share}`;
+  const steps = points.slice(1).map(({ x, y }, i) => {
+    const last = points[i] as Point;
+    const middle = (last.y + y) / 2;
+    return `C${i === 0 ? x : last.x},${middle} ${i + 2 === points.length ? last.x : x},${middle} ${x},${y}`;
   });
   return `M${points[0]?.x},${points[0]?.y}${steps.join("")}`;
 }

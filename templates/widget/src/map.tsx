@@ -9,8 +9,9 @@ import { DataTable } from "./table";
 const most = { activities: 40, paths: 150 };
 /** A map begins with the activities and paths that have these shares of the most frequent one's count. */
 const firstShare = { activities: 0.05, paths: 0.15 };
-const firstActivities = 14;
+const firstActivities = { least: 8, most: 14 };
 const nameWidth = 180;
+const boldWidth = 7.4;
 const lineHeight = 15;
 
 const number = (value: number) => display(value, { format: "number" });
@@ -22,7 +23,8 @@ export function ProcessMap({ title, activities: given, sequences }: Props<"Proce
   const [asTables, setAsTables] = useState(false);
   const [wanted, setWanted] = useState<{ activities?: number; paths?: number }>({});
   const all = useMemo(() => given.toSorted(byCount), [given]);
-  const usual = Math.min(firstActivities, frequent(all, firstShare.activities, all[0]?.count ?? 0).length);
+  const common = frequent(all, firstShare.activities, all[0]?.count ?? 0);
+  const usual = Math.min(firstActivities.most, Math.max(firstActivities.least, common.length));
   const count = Math.min(wanted.activities ?? usual, all.length);
   const activities = useMemo(() => all.slice(0, count), [all, count]);
   const flow = useMemo(() => flowOf(activities, sequences), [activities, sequences]);
@@ -109,7 +111,7 @@ function linesOf(name: string): string[] {
 function boxOf({ name, count, duration }: Activity, repetition?: Path) {
   const names = linesOf(name);
   const lines = [...names, figures(count, duration), ...(repetition ? [`↻ ${figures(repetition.count, repetition.wait)}`] : [])];
-  const width = Math.max(12, ...lines.map(({ length }) => length)) * characterWidth + 28;
+  const width = Math.max(12, ...lines.map(({ length }) => length)) * boldWidth + 20;
   return { lines, named: names.length, width, height: lines.length * lineHeight + 14 };
 }
 
