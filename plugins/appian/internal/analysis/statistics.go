@@ -1,0 +1,223 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Statistics are the process model of some cases.
+type Statistics struct {
+	CaseCount    int   `json:"caseCount"`
+	EventCount   int   `json:"eventCount"`
+	VariantCount int   `json:"variantCount"`
+	CaseDuration Stats `json:"caseDuration"`
+	// Activities and Sequences have the commonest first.
+	Activities []ActivityStats `json:"activities"`
+	Sequences  []SequenceStats `json:"sequences"`
+	Extrema    Extrema         `json:"extrema"`
+}
+
+// ActivityStats describe an activity.
+type ActivityStats struct {
+	Name        string  `json:"name"`
+	Occurrences int     `json:"occurrences"`
+	CaseCount   int     `json:"caseCount"`
+	CasePercent float64 `json:"casePercent"`
+	// OccurrencesPerCase is over the cases that have the activity.
+	OccurrencesPerCase float64 `json:"occurrencesPerCase"`
+	ReworkCases        int     `json:"reworkCases"`
+	StartCount         int     `json:"startCount"`
+	EndCount           int     `json:"endCount"`
+	// Duration is nil if the log has no start times.
+	Duration *Stats `json:"duration"`
+}
+
+// SequenceStats describe a direct sequence.
+type SequenceStats struct {
+	From         string `json:"from"`
+	To           string `json:"to"`
+	Occurrences  int    `json:"occurrences"`
+	CaseCount    int    `json:"caseCount"`
+	IsRepetition bool   `json:"isRepetition"`
+	Wait         Stats  `json:"wait"`
+}
+
+// Extrema are the ranges of the listed activities and sequences, with durations by
+// their means. One is nil if there is nothing to compare.
+type Extrema struct {
+	ActivityDuration    *Range `json:"activityDuration"`
+	SequenceWait        *Range `json:"sequenceWait"`
+	ActivityOccurrences *Range `json:"activityOccurrences"`
+	SequenceOccurrences *Range `json:"sequenceOccurrences"`
+}
+
+// A Range is a least and a greatest value, and the names of what has them.
+type Range struct {
+	Min   float64 `json:"min"`
+	Max   float64 `json:"max"`
+	MinAt string  `json:"minAt"`
+	MaxAt string  `json:"maxAt"`
+}
+
+// with widens a range, which may be nil. The first of equal values keeps its place.
+func (r *Range) with(value float64, at string) *Range {
+	switch {
+	case r == nil:
+		return &Range{value, value, at, at}
+	case value < r.Min:
+		r.Min, r.MinAt = value, at
+	case value > r.Max:
+		r.Max, r.MaxAt = value, at
+	}
+	return r
+}
+
+// Statistics describes the activities and sequences that occur at least minOccurrences times.
+func (s *Selection) Statistics(minOccurrences int) *Statistics {
+	out := &Statistics{CaseCount: len(s.Cases), Activities: []ActivityStats{}, Sequences: []SequenceStats{}}
+	activities, sequences := s.count(out)
+	durations, waits := s.times(activities, sequences)
+	x := &out.Extrema
+	for i, a := range activities {
+		if a.Occurrences < max(minOccurrences, 1) {
+			continue
+		}
+		a.Name, a.CasePercent = s.Activities[i], percent(a.CaseCount, len(s.Cases))
+		a.OccurrencesPerCase = rounded(float64(a.Occurrences) / float64(a.CaseCount))
+		if s.HasStarts {
+			a.Duration = new(statsOf(durations[i]))
+			x.ActivityDuration = x.ActivityDuration.with(*a.Duration.Mean, a.Name)
+		}
+		x.ActivityOccurrences = x.ActivityOccurrences.with(float64(a.Occurrences), a.Name)
+		out.Activities = append(out.Activities, a)
+	}
+	for i, q := range sequences {
+		if q.Occurrences < max(minOccurrences, 1) {
+			continue
+		}
+		q.From, q.To = s.Activities[s.Sequences[i].From], s.Activities[s.Sequences[i].To]
+		q.IsRepetition, q.Wait = q.From == q.To, statsOf(waits[i])
+		name := q.From + " → " + q.To
+		x.SequenceWait = x.SequenceWait.with(*q.Wait.Mean, name)
+		x.SequenceOccurrences = x.SequenceOccurrences.with(float64(q.Occurrences), name)
+		out.Sequences = append(out.Sequences, q)
+	}
+	slices.SortStableFunc(out.Activities, func(a, b ActivityStats) int { return b.Occurrences - a.Occurrences })
+	slices.SortStableFunc(out.Sequences, func(a, b SequenceStats) int { return b.Occurrences - a.Occurrences })
+
+	lengths := make([]float64, len(s.Cases))
+	for i, c := range s.Cases {
+		lengths[i] = float64(s.Duration(c))
+	}
+	out.CaseDuration = statsOf(lengths)
+	return out
+}
+
+// count fills in what depends on the order of activities alone, from one case of each variant.
+func (s *Selection) count(out *Statistics) ([]ActivityStats, []SequenceStats) {
+	activities, sequences := make([]ActivityStats, len(s.Activities)), make([]SequenceStats, len(s.Sequences))
+	once, twice, linked := make(tracker, len(activities)), make(tracker, len(activities)), make(tracker, len(sequences))
+	sizes := s.variantSizes()
+	for _, c := range s.Cases {
+		n := sizes[s.Variant[c]]
+		if n == 0 {
+			continue
+		}
+		sizes[s.Variant[c]] = 0
+		first, end := s.Events(c)
+		out.VariantCount++
+		out.EventCount += n * int(end-first)
+		activities[s.Activity[first]].StartCount += n
+		activities[s.Activity[end-1]].EndCount += n
+		for e := first; e < end; e++ {
+			a := s.Activity[e]
+			activities[a].Occurrences += n
+			if once.first(a, c) {
+				activities[a].CaseCount += n
+			} else if twice.first(a, c) {
+				activities[a].ReworkCases += n
+			}
+			if q := s.Sequence[e]; q >= 0 {
+				sequences[q].Occurrences += n
+				if linked.first(q, c) {
+					sequences[q].CaseCount += n
+				}
+			}
+		}
+	}
+	return activities, sequences
+}
+
+// times gathers the durations of each activity and the waits of each sequence.
+func (s *Selection) times(activities []ActivityStats, sequences []SequenceStats) (durations, waits [][]float64) {
+	sizes := make([]int, len(sequences))
+	for i, q := range sequences {
+		sizes[i] = q.Occurrences
+	}
+	waits = buckets(sizes)
+	for _, c := range s.Cases {
+		first, end := s.Events(c)
+		for e := first + 1; e < end; e++ {
+			list := &waits[s.Sequence[e]]
+			*list = append(*list, float64(s.Wait(e-1, e)))
+		}
+	}
+	if !s.HasStarts {
+		return nil, waits
+	}
+	sizes = make([]int, len(activities))
+	for i, a := range activities {
+		sizes[i] = a.Occurrences
+	}
+	durations = buckets(sizes)
+	for _, c := range s.Cases {
+		for e, end := s.Events(c); e < end; e++ {
+			list := &durations[s.Activity[e]]
+			*list = append(*list, float64(s.End[e]-s.Start[e]))
+		}
+	}
+	return durations, waits
+}
+
+// A Variant is one order of activities, and the cases that took it.
+type Variant struct {
+	Activities  []string `json:"activities"`
+	CaseCount   int      `json:"caseCount"`
+	CasePercent float64  `json:"casePercent"`
+	Duration    Stats    `json:"duration"`
+}
+
+// TopVariants returns the commonest variants, and how many there are in all.
+func (s *Selection) TopVariants(limit int) (_ []Variant, total int) {
+	order, sizes := s.rankVariants()
+	durations := buckets(sizes)
+	for _, c := range s.Cases {
+		durations[s.Variant[c]] = append(durations[s.Variant[c]], float64(s.Duration(c)))
+	}
+	variants := make([]Variant, min(limit, len(order)))
+	for i := range variants {
+		v := order[i]
+		variants[i] = Variant{s.names(s.Variants[v]), sizes[v], percent(sizes[v], len(s.Cases)), statsOf(durations[v])}
+	}
+	return variants, len(order)
+}
+
+func (s *Selection) variantSizes() []int {
+	sizes := make([]int, len(s.Variants))
+	for _, c := range s.Cases {
+		sizes[s.Variant[c]]++
+	}
+	return sizes
+}
+
+// rankVariants lists the variants that occur, the commonest first, and counts the cases of all.
+func (s *Selection) rankVariants() (order []int32, sizes []int) {
+	sizes = s.variantSizes()
+	for v, size := range sizes {
+		if size > 0 {
+			order = append(order, int32(v))
+		}
+	}
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Or(sizes[b]-sizes[a], int(a-b)) })
+	return order, sizes
+}

@@ -1,0 +1,139 @@
+package eventlog
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Level says whether an attribute belongs to cases or to events.
+type Level string
+
+// The levels.
+const (
+	CaseLevel  Level = "CASE"
+	EventLevel Level = "EVENT"
+)
+
+// Type is what an attribute's values are.
+type Type string
+
+// The types. Text and Boolean are categorical.
+const (
+	Text     Type = "TEXT"
+	Number   Type = "NUMBER"
+	Boolean  Type = "BOOLEAN"
+	DateTime Type = "DATETIME"
+)
+
+// Missing is the code of a case or event that has no value.
+const Missing = -1
+
+// An Attribute is a column of values.
+type Attribute struct {
+	Name  string
+	Level Level
+	Type  Type
+	// Codes has an entry for each case or event: an index of Values, or [Missing].
+	Codes []int32
+	// Values are sorted as text, and have one spelling each.
+	Values []string
+	// Numbers are the Values of a [Number].
+	Numbers []float64
+}
+
+// Categorical reports whether the values name groups rather than amounts or times.
+func (a *Attribute) Categorical() bool { return a.Type == Text || a.Type == Boolean }
+
+// Code finds a value in any of its spellings. It returns [Missing] if nothing has it.
+func (a *Attribute) Code(value string) int32 {
+	value, _ = a.Type.spell(strings.TrimSpace(value))
+	if i, ok := slices.BinarySearch(a.Values, value); ok {
+		return int32(i)
+	}
+	return Missing
+}
+
+// Value returns the value that a code stands for: a string, a float64, a bool or nil.
+func (a *Attribute) Value(code int32) any {
+	switch {
+	case code == Missing:
+		return nil
+	case a.Type == Number:
+		return a.Numbers[code]
+	case a.Type == Boolean:
+		return a.Values[code] == "true"
+	}
+	return a.Values[code]
+}
+
+// of returns the attribute for some of its rows.
+func (a *Attribute) of(rows []int32) *Attribute {
+	out := &Attribute{Name: a.Name, Level: a.Level, Type: a.Type, Codes: pick(a.Codes, rows)}
+	out.Values = compact(out.Codes, a.Values)
+	if a.Type == Number {
+		out.Numbers = make([]float64, len(out.Values))
+		for i, value := range out.Values {
+			out.Numbers[i], _ = strconv.ParseFloat(value, 64)
+		}
+	}
+	return out
+}
+
+// spell returns the one spelling of a value, and whether it is of the type.
+func (t Type) spell(value string) (string, bool) {
+	switch t {
+	case Number:
+		if n, err := strconv.ParseFloat(value, 64); err == nil && !math.IsInf(n, 0) && !math.IsNaN(n) {
+			return strconv.FormatFloat(n, 'f', -1, 64), true
+		}
+	case Boolean:
+		if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
+			return strings.ToLower(value), true
+		}
+	case DateTime:
+		if at, ok := ParseTime(value); ok {
+			return Time(at).Format(time.RFC3339Nano), true
+		}
+	default:
+		return value, true
+	}
+	return value, false
+}
+
+// typeOf returns the type that all the values have.
+func typeOf(values []string) Type {
+	for _, t := range []Type{Boolean, Number, DateTime} {
+		if len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool {
+			_, ok := t.spell(value)
+			return !ok || t == Number && identifies(value)
+		}) {
+			return t
+		}
+	}
+	return Text
+}
+
+// identifies reports whether what parses as a number is rather an id, which would
+// not survive as one: 007, 12E4, or more digits than a float64 holds.
+func identifies(value string) bool {
+	const exactDigits = 15
+	digits := strings.TrimPrefix(value, "-")
+	return len(digits) > 1 && digits[0] == '0' && digits[1] != '.' || strings.ContainsAny(digits, "_xX") || digits[0] == '+' ||
+		!strings.Contains(digits, ".") && (len(digits) > exactDigits || strings.ContainsAny(digits, "eE"))
+}
+
+// ParseTime reads a date, or a date and time, in ISO 8601's order. Without a zone it is UTC.
+func ParseTime(text string) (int64, bool) {
+	if len(text) > len(time.DateOnly) && text[len(time.DateOnly)] == ' ' {
+		text = strings.Replace(text, " ", "T", 1)
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at.UnixMicro(), true
+		}
+	}
+	return 0, false
+}
