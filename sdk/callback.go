@@ -28,6 +28,10 @@ func (h *remoteHost) Run(ctx context.Context, app, action string, arguments JSON
 	return wire.ToResult[Result](reply), nil
 }
 
+func (h *remoteHost) Actions(ctx context.Context, app string) ([]string, error) {
+	return wire.Decoded[[]string](h.ask(ctx, wire.Method_METHOD_ACTIONS, wire.NameArguments{Name: app}))
+}
+
 func (h *remoteHost) Rank(ctx context.Context, query string, texts []string, limit int) ([]Match, error) {
 	return wire.Decoded[[]Match](h.ask(ctx, wire.Method_METHOD_RANK, wire.TextArguments{Texts: texts, Query: query, Limit: limit}))
 }

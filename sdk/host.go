@@ -12,6 +12,9 @@ type Host interface {
 	// run_action's context, without operationId.
 	Run(ctx context.Context, app, action string, arguments JSON) (*Result, error)
 
+	// Actions returns the ids of an app's actions that the caller sees.
+	Actions(ctx context.Context, app string) ([]string, error)
+
 	// Rank orders texts by how well they answer a query, with the gateway's
 	// search engine. Texts that do not fit are left out.
 	Rank(ctx context.Context, query string, texts []string, limit int) ([]Match, error)

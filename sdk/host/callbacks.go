@@ -58,6 +58,8 @@ func answer(ctx context.Context, host sdk.Host, request *wire.Frame) (*wire.Fram
 		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) { return host.WorkflowRun(ctx, a.Name, a.Wait) })
 	case wire.Method_METHOD_AGENT_RUN:
 		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) { return host.AgentRun(ctx, a.Name, a.Wait) })
+	case wire.Method_METHOD_ACTIONS:
+		return wire.Answer(request, func(a wire.NameArguments) ([]string, error) { return host.Actions(ctx, a.Name) })
 	case wire.Method_METHOD_HISTORY:
 		return wire.Answer(request, func(q sdk.HistoryQuery) ([]sdk.Run, error) { return host.History(ctx, q) })
 	case wire.Method_METHOD_GET:

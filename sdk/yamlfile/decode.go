@@ -47,6 +47,9 @@ type File struct {
 // false, the value is left out.
 type Expander func(path []string, line int, text string) (string, bool)
 
+// Shortened is a struct that may be written as one value, in place of its keys.
+type Shortened interface{ SetShort(text string) }
+
 // Decode reads data into the struct that into points to, by its json tags.
 // Absent and empty keys leave their fields as they were. A single value is
 // accepted for a list. Name is used in faults, and expand may be nil.
@@ -147,7 +150,10 @@ func (f *File) decode(path []string, node *yaml.Node, into reflect.Value) {
 func (f *File) decodeResolved(path []string, node *yaml.Node, into reflect.Value) {
 	switch into.Kind() {
 	case reflect.Struct, reflect.Map:
+		short, hasShort := into.Addr().Interface().(Shortened)
 		switch {
+		case hasShort && node.Kind == yaml.ScalarNode:
+			short.SetShort(node.Value)
 		case node.Kind != yaml.MappingNode:
 			f.Faultf(path, "expected keys with values, such as \"name: value\"")
 		case into.Kind() == reflect.Map:

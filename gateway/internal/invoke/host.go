@@ -86,6 +86,25 @@ func (h *host) Run(ctx context.Context, app, action string, arguments sdk.JSON) 
 	return &sdk.Result{Status: reply.Status, Body: reply.Content, Text: reply.Text, Headers: reply.Headers, Media: reply.Media}, nil
 }
 
+func (h *host) Actions(ctx context.Context, name string) (ids []string, _ error) {
+	actor, err := h.actor()
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := h.invoker.Catalog.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	app, err := actor.App(snapshot, name)
+	if err != nil {
+		return nil, err
+	}
+	for action := range actor.Actions(app) {
+		ids = append(ids, action.ID)
+	}
+	return ids, nil
+}
+
 func (h *host) Rank(ctx context.Context, query string, texts []string, limit int) ([]sdk.Match, error) {
 	return h.invoker.Search.Rank(ctx, query, texts, limit)
 }

@@ -52,6 +52,7 @@ const (
 	Method_METHOD_PUT            Method = 47
 	Method_METHOD_DELETE         Method = 48
 	Method_METHOD_LIST           Method = 49
+	Method_METHOD_ACTIONS        Method = 50
 )
 
 // Enum value maps for Method.
@@ -83,6 +84,7 @@ var (
 		47: "METHOD_PUT",
 		48: "METHOD_DELETE",
 		49: "METHOD_LIST",
+		50: "METHOD_ACTIONS",
 	}
 	Method_value = map[string]int32{
 		"METHOD_UNSPECIFIED":    0,
@@ -111,6 +113,7 @@ var (
 		"METHOD_PUT":            47,
 		"METHOD_DELETE":         48,
 		"METHOD_LIST":           49,
+		"METHOD_ACTIONS":        50,
 	}
 )
 
@@ -677,7 +680,7 @@ const file_wire_proto_rawDesc = "" +
 	"\x05Media\x12\x1b\n" +
 	"\tmime_type\x18\x01 \x01(\tR\bmimeType\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data*\x8b\x04\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data*\x9f\x04\n" +
 	"\x06Method\x12\x16\n" +
 	"\x12METHOD_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10METHOD_CONFIGURE\x10\x01\x12\x13\n" +
@@ -708,7 +711,8 @@ const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"METHOD_PUT\x10/\x12\x11\n" +
 	"\rMETHOD_DELETE\x100\x12\x0f\n" +
-	"\vMETHOD_LIST\x1012G\n" +
+	"\vMETHOD_LIST\x101\x12\x12\n" +
+	"\x0eMETHOD_ACTIONS\x1022G\n" +
 	"\tConnector\x12:\n" +
 	"\bExchange\x12\x14.patchbay.wire.Frame\x1a\x14.patchbay.wire.Frame(\x010\x01B?Z6github.com/patchbay-gateway/patchbay/sdk/internal/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 

@@ -1,0 +1,143 @@
+// Package variable declares the typed inputs and outputs of agents, rules and
+// process models.
+package variable
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A Variable is one input or output.
+type Variable struct {
+	// Type is [Text] if it is empty.
+	Type        Type   `json:"type,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Multiple makes it a list.
+	Multiple bool `json:"multiple,omitzero"`
+	Optional bool `json:"optional,omitzero"`
+	// Choices are the only values of a text, if there are any.
+	Choices []string `json:"choices,omitempty"`
+	// Fields are those of a record. With none, it is any object.
+	Fields map[string]Variable `json:"fields,omitempty"`
+}
+
+// SetShort reads a type alone: "integer", "text[]" for a list, "date?" if optional.
+func (v *Variable) SetShort(text string) {
+	text, v.Optional = strings.CutSuffix(text, "?")
+	text, v.Multiple = strings.CutSuffix(text, "[]")
+	v.Type = Type(text)
+}
+
+// Type is the type of a [Variable].
+type Type string
+
+// The types. A document and a folder are names that the app documents knows.
+const (
+	Text     Type = "text"
+	Integer  Type = "integer"
+	Decimal  Type = "decimal"
+	Boolean  Type = "boolean"
+	Date     Type = "date"
+	DateTime Type = "datetime"
+	Record   Type = "record"
+	Document Type = "document"
+	Folder   Type = "folder"
+)
+
+// Types lists the types.
+func Types() []Type { return []Type{Text, Integer, Decimal, Boolean, Date, DateTime, Record, Document, Folder} }
+
+// Kind is the variable's type, for which JSON Schema's names may stand.
+func (v Variable) Kind() Type {
+	switch t := Type(strings.ToLower(string(v.Type))); t {
+	case "", "string":
+		return Text
+	case "number":
+		return Decimal
+	case "object":
+		return Record
+	default:
+		return t
+	}
+}
+
+// Check reports each fault in a declaration, at a path of keys within it.
+func (v Variable) Check(fault func(path []string, message string)) {
+	switch kind := v.Kind(); {
+	case !slices.Contains(Types(), kind):
+		fault(nil, fmt.Sprintf("there is no type %.50q; the types are %v, with [] after one for a list and ? if it is optional", v.Type, Types()))
+	case v.Choices != nil && kind != Text:
+		fault([]string{"choices"}, "only a text has choices")
+	case v.Fields != nil && kind != Record:
+		fault([]string{"fields"}, "only a record has fields")
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.Fields)) {
+		v.Fields[name].Check(func(path []string, message string) { fault(append([]string{"fields", name}, path...), message) })
+	}
+}
+
+// Object is the record that has the variables as its fields, and no others.
+func Object(variables map[string]Variable) Variable {
+	if variables == nil {
+		variables = map[string]Variable{}
+	}
+	return Variable{Type: Record, Fields: variables}
+}
+
+// Schema returns the variable's JSON Schema. Most, if not nil, bounds a list of each type.
+func (v Variable) Schema(most func(Type) int) sdk.JSON {
+	encoded, _ := json.Marshal(v.schema(most), json.Deterministic(true)) // it holds only text, numbers and lists
+	return encoded
+}
+
+type schema struct {
+	Type        string             `json:"type"`
+	Format      string             `json:"format,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Enum        []string           `json:"enum,omitempty"`
+	Items       *schema            `json:"items,omitzero"`
+	MaxItems    int                `json:"maxItems,omitzero"`
+	Properties  map[string]*schema `json:"properties,omitzero"`
+	Required    []string           `json:"required,omitempty"`
+	Others      *bool              `json:"additionalProperties,omitzero"`
+}
+
+func (v Variable) schema(most func(Type) int) *schema {
+	s := &schema{Type: "string", Enum: v.Choices}
+	switch kind := v.Kind(); kind {
+	case Integer, Boolean:
+		s.Type = string(kind)
+	case Decimal:
+		s.Type = "number"
+	case Date:
+		s.Format = "date"
+	case DateTime:
+		s.Format = "date-time"
+	case Record:
+		if s.Type = "object"; v.Fields != nil {
+			s.Properties, s.Others = map[string]*schema{}, new(false)
+		}
+		for _, name := range slices.Sorted(maps.Keys(v.Fields)) {
+			if s.Properties[name] = v.Fields[name].schema(most); !v.Fields[name].Optional {
+				s.Required = append(s.Required, name)
+			}
+		}
+	case Document, Folder:
+		s.Description = "The name of a " + string(kind)
+	default:
+	}
+	if v.Multiple {
+		if s = (&schema{Type: "array", Items: s}); most != nil {
+			s.MaxItems = most(v.Kind())
+		}
+	}
+	s.Description = cmp.Or(v.Description, s.Description)
+	return s
+}
