@@ -21,7 +21,7 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 	if err := g.openDefinitions(ctx); err != nil {
 		return err
 	}
-	models := &model.Models{Settings: g.workspace.Load}
+	models := &model.Models{Settings: g.workspace.Load, Log: g.config.Log}
 	runs := run.Open(run.Config{
 		DB: g.db, Invoker: g.invoker, Models: models, CallerNow: g.callerNow, Actor: g.actor,
 		Link:     func(id string) string { return g.linkBase() + "/console/runs/" + id },
@@ -31,7 +31,11 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 	g.workflows.runs, g.invoker.Holder, g.services.Runs = runs, runs, runs
 	g.invoker.Services.Workflows, g.invoker.Services.History = run.Workflows{Library: g.definitions.Library, Runs: runs}, runs.History
 	g.invoker.Services.Ask = func(ctx context.Context, _ *access.Actor, p sdk.Prompt) (sdk.JSON, error) {
-		return models.Complete(ctx, model.Request{Model: p.Model, System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema})
+		request := model.Request{Model: p.Model, Source: "a plugin", System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema}
+		for _, image := range p.Images {
+			request.Images = append(request.Images, model.Image{MediaType: image.ContentType, Data: image.Content})
+		}
+		return models.Complete(ctx, request)
 	}
 	return nil
 }

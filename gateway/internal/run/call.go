@@ -145,7 +145,7 @@ func (l *leg) attempt(ctx context.Context, j *job, earlier *intent) *result {
 		r = j.result(nil, err)
 	case j.node.Type == workflow.LLM:
 		p := decode[prompt](j.step.Input)
-		r = j.result(l.config.Models.Complete(ctx, model.Request{Model: p.Model, System: p.System, Prompt: p.Prompt, OutputSchema: p.OutputSchema}))
+		r = j.result(l.config.Models.Complete(ctx, model.Request{Model: p.Model, Source: "a workflow", System: p.System, Prompt: p.Prompt, OutputSchema: p.OutputSchema}))
 	default:
 		r = l.act(ctx, actor, j, earlier != nil)
 	}
