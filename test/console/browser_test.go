@@ -131,6 +131,7 @@ func TestEveryOtherPageInABrowser(t *testing.T) {
 
 	p := enter(t, w)
 	p.Expect("status of 404")
+	p.Expect("status of 422")
 	for name, path := range map[string]string{
 		"apps": "apps", "app-broken": "apps/billing", "app-report": "apps/orders",
 		"agents": "agents", "agent": "agents/default", "agent-file": "agents/support",
@@ -152,6 +153,19 @@ func TestEveryOtherPageInABrowser(t *testing.T) {
 	p.Frame().ClickText("button", "Ping")
 	p.Frame().WaitText("pong")
 	inspect(t, p, "plugin-page")
+
+	p.Go(s.URL + counter + "?tags=a")
+	p.Frame().ClickText("button", "More")
+	p.Frame().WaitText("at 1 with [a]")
+	p.Press("\r") // the button has kept the focus
+	p.Frame().WaitText("at 2 with [a]")
+	p.Press("\r")
+	p.Frame().Text("[role=alert]")
+	p.Wait(`new URLSearchParams(location.search).get("n") == 2`)
+	p.Eval("history.back()")
+	p.Frame().WaitText("at 1 with [a]")
+	p.Frame().ClickText("button", "Leave")
+	p.Wait(`location.pathname == "` + overview + `" && document.readyState == "complete"`)
 
 	p.Click(".who summary")
 	p.ClickText("button", "Sign out")

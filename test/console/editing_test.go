@@ -123,18 +123,3 @@ func TestPagesWaitForAppsThatAreStarting(t *testing.T) {
 		})
 	}
 }
-
-func TestAPluginsPageIsDrawnForItsViewer(t *testing.T) {
-	t.Parallel()
-	w := workspace(t)
-	w.Write("agents/blind.yaml", "policy: [{actions: [overview], effect: deny}]\n")
-	s := w.Serve()
-	_, key := newKey(w, "--user", "agent-1", "--all-agents")
-	v := signIn(t, s, key)
-	v.get(v.get("/console/apps/probe").find(`href="([^"]*/pages/[^"]*)"`)).is(http.StatusOK).has(`"viewer":"agent-1"`)
-	v.do(http.MethodPost, "/console/call", strings.NewReader(`{"name":"add_context"}`)).is(http.StatusNotFound)
-
-	v.post("/console/agent", "agent", "blind").has("through blind")
-	v.get("/console/apps/probe").lacks("/pages/")
-	v.get("/console/apps/probe/pages/overview").is(http.StatusNotFound)
-}

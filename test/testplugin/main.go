@@ -42,6 +42,8 @@ func main() {
 	sdk.Handle(app, read("big", "Return a body of n bytes"), big)
 	sdk.Handle(app, read("overview", "Draw the console page"), overview)
 	app.AddPage(sdk.Page{Name: "overview", Title: "Overview", Action: "overview"})
+	sdk.Handle(app, read("counter", "Draw a page that takes arguments"), counter)
+	app.AddPage(sdk.Page{Name: "counter", Title: "Counter", Action: "counter", Unlisted: true})
 	sdk.Serve(app)
 }
 
