@@ -1,0 +1,114 @@
+package fabric
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
+)
+
+// A Description is a record type as one caller sees it.
+type Description struct {
+	ID               string    `json:"id"`
+	Name             string    `json:"name"`
+	SQLReferenceName string    `json:"sqlReferenceName"`
+	Description      string    `json:"description"`
+	Fields           []Field   `json:"fields"`
+	Relationships    []Link    `json:"relationships"`
+	LastSyncedAt     time.Time `json:"lastSyncedAt,omitzero"`
+	// Notice says that the data is not current, or that there is none.
+	Notice string `json:"notice,omitempty"`
+}
+
+// A Field is a column of a record type.
+type Field struct {
+	Name               string       `json:"name"`
+	Type               sandbox.Type `json:"type"`
+	Description        string       `json:"description,omitempty"`
+	IsPrimaryKey       bool         `json:"isPrimaryKey"`
+	SmartSearchEnabled bool         `json:"smartSearchEnabled"`
+	// SQLType is DuckDB's.
+	SQLType string `json:"-"`
+}
+
+// A Link describes a [Relationship]. Its Target is an SQL reference name.
+type Link struct {
+	Name        string      `json:"name"`
+	Type        Cardinality `json:"type"`
+	Target      string      `json:"target"`
+	SourceField string      `json:"sourceField"`
+	TargetField string      `json:"targetField"`
+}
+
+func fieldNames(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = field.Name
+	}
+	return names
+}
+
+// Describe returns the named record types, or else all that the caller may see.
+func (r *Reader) Describe(ctx context.Context, names ...string) ([]Description, error) {
+	types, err := r.named(names)
+	if err != nil {
+		return nil, err
+	}
+	// One slow source must not hold up the others' descriptions.
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	states, err := r.fabric.current(ctx, r.host, types)
+	if err != nil {
+		return nil, err
+	}
+	descriptions := make([]Description, len(types))
+	for i, t := range types {
+		d := Description{
+			ID: t.name, Name: t.name, SQLReferenceName: t.SQLName, Description: t.Description,
+			Notice: states[i].notice(t.SQLName, r.caller.Admin),
+		}
+		if data := states[i].data; data != nil {
+			d.Fields, d.LastSyncedAt = r.fields(t, data), data.SyncedAt.UTC().Truncate(time.Second)
+		}
+		for _, name := range slices.Sorted(maps.Keys(t.Relationships)) {
+			if link := t.Relationships[name]; r.seesRelationship(t, link) {
+				d.Relationships = append(d.Relationships, Link{name, link.Type, r.fabric.find(link.Target).SQLName, link.SourceField, link.TargetField})
+			}
+		}
+		descriptions[i] = d
+	}
+	return descriptions, nil
+}
+
+// passages returns what a search reads: a text for the type, and one for each field.
+func (d Description) passages() []string {
+	passages := []string{strings.TrimSpace(spaced(d.Name) + ". " + d.Description)}
+	for _, field := range d.Fields {
+		passages = append(passages, strings.TrimSpace(spaced(field.Name)+". "+field.Description))
+	}
+	return passages
+}
+
+// write adds the type to a text for people and models.
+func (d Description) write(text *strings.Builder) {
+	fmt.Fprintf(text, "\n## %s\n", d.SQLReferenceName)
+	for _, line := range []string{d.Description, d.Notice} {
+		if line != "" {
+			fmt.Fprintln(text, line)
+		}
+	}
+	for _, field := range d.Fields {
+		fmt.Fprintf(text, "- %s: %s", field.Name, field.Type)
+		if field.IsPrimaryKey {
+			text.WriteString(", primary key")
+		}
+		fmt.Fprintln(text, strings.TrimSuffix(". "+field.Description, ". "))
+	}
+	for _, link := range d.Relationships {
+		fmt.Fprintf(text, "- %s: %s to %s, on %s = %s\n", link.Name, link.Type, link.Target, link.SourceField, link.TargetField)
+	}
+}

@@ -1,0 +1,435 @@
+package fabric
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// The rows that a [Reader] returns by default and at most.
+const (
+	DefaultRows = 100
+	MaxRows     = 100_000
+)
+
+const (
+	// maxParts bounds a query's columns, measures, groupings, filters and sort keys together.
+	maxParts = 1000
+	maxJoins = 20
+)
+
+// A Query selects from one record type. A field is a name, or a path along to-one
+// relationships such as customer.region. Errors name the part at fault as its JSON
+// would: filters[0].field.
+//
+// With measures or groupings, the result has the groupings and then the measures;
+// columns count as further groupings. With none of the three, it has every field.
+type Query struct {
+	RecordType string     `json:"recordType"`
+	Columns    []string   `json:"columns,omitempty" jsonschema:"Fields to return; all by default. A field may follow to-one relationships: customer.region."`
+	Groupings  []Grouping `json:"groupings,omitempty"`
+	Measures   []Measure  `json:"measures,omitempty"`
+	Filters    []Filter   `json:"filters,omitempty"`
+	// Logic joins Filters and FilterGroups.
+	Logic        string        `json:"logic,omitempty" enum:"AND,OR" default:"AND" jsonschema:"Joins filters and filterGroups."`
+	FilterGroups []FilterGroup `json:"filterGroups,omitempty" jsonschema:"Filters in brackets, with a logic of their own."`
+	// Sort defaults to the groupings, or else the primary key. Nulls come last.
+	Sort   []Sort `json:"sort,omitempty"`
+	Limit  int    `json:"limit,omitzero" minimum:"1" maximum:"1000" default:"100"`
+	Offset int    `json:"offset,omitzero" minimum:"0"`
+
+	// Count asks for [Result.Total].
+	Count bool `json:"-"`
+	// HiddenAsNull gives null for a hidden column, grouping or measure. A hidden
+	// record type, filter or sort field is still [ErrHidden].
+	HiddenAsNull bool `json:"-"`
+}
+
+// A Measure is an aggregate.
+type Measure struct {
+	Function string `json:"function" enum:"COUNT,DISTINCT_COUNT,SUM,AVG,MIN,MAX"`
+	Field    string `json:"field,omitempty" jsonschema:"COUNT without a field counts rows."`
+	Label    string `json:"label,omitempty" jsonschema:"The name in the result; count or sum_FIELD and so on by default."`
+}
+
+// Name returns the name of the measure's column.
+func (m Measure) Name() string {
+	return cmp.Or(m.Label, strings.TrimSuffix(strings.ToLower(m.Function)+"_"+m.Field, "_"))
+}
+
+// A Grouping's column is named by its field. With an interval, it has the day or the
+// hour at which each begins.
+type Grouping struct {
+	Field    string `json:"field"`
+	Interval string `json:"interval,omitempty" enum:"YEAR,MONTH,DATE,HOUR" jsonschema:"For a date or time."`
+}
+
+// A Sort orders by a field, or by the name of a measure.
+type Sort struct {
+	Field     string `json:"field" jsonschema:"A field, or the label of a measure."`
+	Direction string `json:"direction,omitempty" enum:"ASC,DESC" default:"ASC"`
+}
+
+func rowLimit(argument string, asked int) (int, error) {
+	if asked < 0 || asked > MaxRows {
+		return 0, tool.Invalid(argument, "must be from 1 to %d", MaxRows)
+	}
+	return cmp.Or(asked, DefaultRows), nil
+}
+
+// Query runs a structured query. Its values are bound, never written into the SQL.
+func (r *Reader) Query(ctx context.Context, q Query) (*Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	limit, err := rowLimit("limit", q.Limit)
+	if err != nil {
+		return nil, err
+	}
+	if q.Offset < 0 {
+		return nil, tool.Invalid("offset", "must not be negative")
+	}
+	b := &builder{reader: r, query: q}
+	selection, order, err := b.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.run(ctx, b.slices, func(ctx context.Context, session *sandbox.Session) (*Result, error) {
+		rows, err := session.Select(ctx, fmt.Sprintf("%s%s LIMIT %d OFFSET %d", selection, order, limit+1, q.Offset), limit, b.arguments...)
+		if err != nil {
+			return nil, err
+		}
+		for i, output := range b.outputs {
+			rows.Columns[i].Name = output.name
+		}
+		result := &Result{Rows: *rows}
+		switch {
+		case !q.Count:
+		case !rows.Truncated && (len(rows.Values) > 0 || q.Offset == 0):
+			result.Total = int64(q.Offset + len(rows.Values))
+		default:
+			if rows, err = session.Select(ctx, "SELECT count(*) FROM ("+selection+")", 1, b.arguments...); err == nil {
+				result.Total, err = strconv.ParseInt(string(rows.Values[0][0]), 10, 64)
+			}
+		}
+		return result, err
+	})
+}
+
+// A builder writes the SQL of a [Query].
+type builder struct {
+	reader *Reader
+	query  Query
+
+	// slices are the types used, and joins their uses: the first is the query's own type.
+	slices    []*slice
+	joins     []*join
+	outputs   []output
+	arguments []any
+}
+
+// A join is a record type, reached by a path of relationships.
+type join struct {
+	*slice
+	path, alias, clause string
+}
+
+// An output is a column of the result.
+type output struct {
+	name, sql string
+	measure   bool
+}
+
+// An operand is a field, and the SQL that reads it.
+type operand struct {
+	*Field
+	sql string
+}
+
+func (j *join) operand(field *Field) operand {
+	return operand{field, j.alias + "." + sandbox.Quote(field.Name)}
+}
+
+func (b *builder) aggregated() bool { return len(b.query.Measures)+len(b.query.Groupings) > 0 }
+
+// build returns the statement, and apart from it its ORDER BY.
+func (b *builder) build(ctx context.Context) (selection, order string, _ error) {
+	q := b.query
+	parts := len(q.Columns) + len(q.Groupings) + len(q.Measures) + len(q.Filters) + len(q.Sort)
+	for _, group := range q.FilterGroups {
+		parts += len(group.Filters) + 1
+	}
+	if parts > maxParts {
+		return "", "", sdk.Errorf(tool.InvalidArgument, "a query has at most %d columns, filters and other parts", maxParts)
+	}
+	t, err := b.reader.find("recordType", q.RecordType)
+	if err != nil {
+		return "", "", err
+	}
+	root, err := b.join(ctx, t, "")
+	if err != nil {
+		return "", "", err
+	}
+	root.clause = " FROM " + root.clause
+	if err := b.selectOutputs(ctx); err != nil {
+		return "", "", err
+	}
+	where, err := b.where(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	if order, err = b.order(ctx); err != nil {
+		return "", "", err
+	}
+
+	var columns, groups []string
+	var from strings.Builder
+	for i, o := range b.outputs {
+		columns = append(columns, o.sql)
+		if b.aggregated() && !o.measure {
+			groups = append(groups, strconv.Itoa(i+1))
+		}
+	}
+	for _, j := range b.joins {
+		from.WriteString(j.clause)
+	}
+	selection = "SELECT " + strings.Join(columns, ", ") + from.String() + " WHERE " + where
+	if len(groups) > 0 {
+		selection += " GROUP BY " + strings.Join(groups, ", ")
+	}
+	return selection, order, nil
+}
+
+func (b *builder) join(ctx context.Context, t *recordType, path string) (*join, error) {
+	if len(b.joins) > maxJoins {
+		return nil, sdk.Errorf(tool.InvalidArgument, "a query follows at most %d relationships", maxJoins)
+	}
+	i := slices.IndexFunc(b.slices, func(s *slice) bool { return s.recordType == t })
+	if i < 0 {
+		found, err := b.reader.slices(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		i, b.slices = len(b.slices), append(b.slices, found[0])
+	}
+	j := &join{slice: b.slices[i], path: path, alias: fmt.Sprint("t", len(b.joins))}
+	j.clause = sandbox.Quote(t.SQLName) + " " + j.alias
+	b.joins = append(b.joins, j)
+	return j, nil
+}
+
+// resolve finds a field, joining the types on its path. A field whose own name has a
+// dot goes before a path.
+func (b *builder) resolve(ctx context.Context, argument, path string) (operand, error) {
+	at := b.joins[0]
+	for {
+		field, err := at.field(argument, path)
+		if err == nil {
+			return at.operand(field), nil
+		}
+		step, rest, ok := strings.Cut(path, ".")
+		if !ok {
+			return operand{}, err
+		}
+		next, stepErr := b.follow(ctx, argument, at, step)
+		if stepErr != nil {
+			return operand{}, hiddenIf(errors.Is(err, ErrHidden) || errors.Is(stepErr, ErrHidden), sdk.AsError(stepErr, tool.ExecutionFailed))
+		}
+		at, path = next, rest
+	}
+}
+
+func (b *builder) follow(ctx context.Context, argument string, from *join, step string) (*join, error) {
+	var visible []string
+	var r Relationship
+	exists := false
+	for _, name := range slices.Sorted(maps.Keys(from.Relationships)) {
+		named := strings.EqualFold(name, step)
+		exists = exists || named
+		if b.reader.seesRelationship(from.recordType, from.Relationships[name]) {
+			if visible = append(visible, name); named {
+				r = from.Relationships[name]
+			}
+		}
+	}
+	switch r.Type {
+	case "":
+		return nil, hiddenIf(exists, tool.Unknown(tool.InvalidArgument, argument, from.SQLName+" relationship", step, visible))
+	case OneToMany:
+		return nil, tool.Invalid(argument, "%s leads to many records, and a field may follow only to-one relationships", step).
+			WithHint("Start from %s instead.", b.reader.fabric.find(r.Target).SQLName)
+	}
+	path := from.path + "." + strings.ToLower(step)
+	if i := slices.IndexFunc(b.joins, func(j *join) bool { return j.path == path }); i >= 0 {
+		return b.joins[i], nil
+	}
+	to, err := b.join(ctx, b.reader.fabric.find(r.Target), path)
+	if err != nil {
+		return nil, err
+	}
+	left, right := from.operand(from.data.field(r.SourceField)), to.operand(to.data.field(r.TargetField))
+	// One file's ids may all be digits, and the other's not.
+	if left.Type != right.Type && (left.Type == sandbox.Text || right.Type == sandbox.Text) {
+		left.sql, right.sql = left.sql+"::VARCHAR", right.sql+"::VARCHAR"
+	}
+	to.clause = " LEFT JOIN " + to.clause + " ON " + left.sql + " = " + right.sql
+	return to, nil
+}
+
+func (b *builder) selectOutputs(ctx context.Context) error {
+	q := b.query
+	add := func(argument string, o output, err error) error {
+		if q.HiddenAsNull && errors.Is(err, ErrHidden) {
+			o.sql, err = "NULL::VARCHAR", nil
+			if o.measure {
+				o.sql = "any_value(NULL::DOUBLE)"
+			}
+		}
+		if err == nil && b.output(o.name) >= 0 {
+			err = tool.Invalid(argument, "the result would have two columns named %q", o.name)
+		}
+		b.outputs = append(b.outputs, o)
+		return err
+	}
+	if len(q.Columns) == 0 && !b.aggregated() {
+		q.Columns = fieldNames(b.joins[0].fields)
+	}
+	for i, grouping := range q.Groupings {
+		argument := fmt.Sprintf("groupings[%d]", i)
+		sql, err := b.grouping(ctx, argument, grouping)
+		if err := add(argument+".field", output{name: grouping.Field, sql: sql}, err); err != nil {
+			return err
+		}
+	}
+	for i, column := range q.Columns {
+		if slices.ContainsFunc(q.Groupings, func(g Grouping) bool { return strings.EqualFold(g.Field, column) }) {
+			continue
+		}
+		argument := fmt.Sprintf("columns[%d]", i)
+		field, err := b.resolve(ctx, argument, column)
+		if err := add(argument, output{name: column, sql: field.sql}, err); err != nil {
+			return err
+		}
+	}
+	for i, measure := range q.Measures {
+		argument := fmt.Sprintf("measures[%d]", i)
+		sql, err := b.measure(ctx, argument, measure)
+		if err := add(argument+".label", output{name: measure.Name(), sql: sql, measure: true}, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// output returns the index of the result's column with a name, or -1.
+func (b *builder) output(name string) int {
+	return slices.IndexFunc(b.outputs, func(o output) bool { return strings.EqualFold(o.name, name) })
+}
+
+func notOneOf(argument, value string, valid ...string) error {
+	return tool.Unknown(tool.InvalidArgument, argument, argument[strings.LastIndex(argument, ".")+1:], value, valid)
+}
+
+func (b *builder) grouping(ctx context.Context, argument string, g Grouping) (string, error) {
+	field, err := b.resolve(ctx, argument+".field", g.Field)
+	switch {
+	case err != nil || g.Interval == "":
+		return field.sql, err
+	case !field.Type.Dated():
+		return "", tool.Invalid(argument+".interval", "needs a date, and %s is %s", g.Field, field.Type)
+	}
+	switch g.Interval {
+	case "YEAR", "MONTH":
+		return fmt.Sprintf("date_trunc('%s', %s::TIMESTAMP)::DATE", g.Interval, field.sql), nil
+	case "DATE":
+		return field.sql + "::DATE", nil
+	case "HOUR":
+		return "date_trunc('hour', " + field.sql + "::TIMESTAMP)", nil
+	}
+	return "", notOneOf(argument+".interval", g.Interval, "YEAR", "MONTH", "DATE", "HOUR")
+}
+
+func (b *builder) measure(ctx context.Context, argument string, m Measure) (string, error) {
+	if functions := []string{"COUNT", "DISTINCT_COUNT", "SUM", "AVG", "MIN", "MAX"}; !slices.Contains(functions, m.Function) {
+		return "", notOneOf(argument+".function", m.Function, functions...)
+	}
+	if m.Field == "" {
+		if m.Function != "COUNT" {
+			return "", tool.Invalid(argument+".field", "is needed for %s", m.Function)
+		}
+		return "count(*)", nil
+	}
+	field, err := b.resolve(ctx, argument+".field", m.Field)
+	switch {
+	case err != nil:
+		return "", err
+	case m.Function == "DISTINCT_COUNT":
+		return "count(DISTINCT " + field.sql + ")", nil
+	case (m.Function == "SUM" || m.Function == "AVG") && !field.Type.Numeric():
+		return "", tool.Invalid(argument+".field", "%s needs a number, and %s is %s", m.Function, m.Field, field.Type)
+	}
+	return m.Function + "(" + field.sql + ")", nil
+}
+
+// order breaks ties, so that pages neither repeat nor skip a row.
+func (b *builder) order(ctx context.Context) (string, error) {
+	var keys []string
+	for i, sort := range b.query.Sort {
+		argument := fmt.Sprintf("sort[%d]", i)
+		if sort.Direction != "" && sort.Direction != "ASC" && sort.Direction != "DESC" {
+			return "", notOneOf(argument+".direction", sort.Direction, "ASC", "DESC")
+		}
+		key, err := b.sortKey(ctx, argument+".field", sort.Field)
+		if err != nil {
+			return "", err
+		}
+		keys = append(keys, key+" "+sort.Direction)
+	}
+	root := b.joins[0]
+	keyed := len(root.PrimaryKey) > 0 && !b.aggregated() &&
+		!slices.ContainsFunc(root.PrimaryKey, func(name string) bool { return findField(root.fields, name) == nil })
+	switch {
+	case keyed:
+		for _, name := range root.PrimaryKey {
+			keys = append(keys, root.operand(root.data.field(name)).sql)
+		}
+	case len(keys) > 0 || b.aggregated() || len(b.joins) > 1:
+		for i := range b.outputs {
+			keys = append(keys, strconv.Itoa(i+1))
+		}
+	default:
+		// A plain scan keeps the source's order.
+		return "", nil
+	}
+	return " ORDER BY " + strings.Join(keys, ", "), nil
+}
+
+func (b *builder) sortKey(ctx context.Context, argument, name string) (string, error) {
+	if !b.aggregated() {
+		field, err := b.resolve(ctx, argument, name)
+		return field.sql, err
+	}
+	i := b.output(name)
+	if i < 0 {
+		// A measure also answers to its field.
+		if m := slices.IndexFunc(b.query.Measures, func(m Measure) bool { return strings.EqualFold(m.Field, name) }); m >= 0 {
+			i = b.output(b.query.Measures[m].Name())
+		}
+	}
+	if i < 0 {
+		names := make([]string, len(b.outputs))
+		for i, o := range b.outputs {
+			names[i] = o.name
+		}
+		return "", tool.Unknown(tool.InvalidArgument, argument, "grouping or measure", name, names)
+	}
+	return strconv.Itoa(i + 1), nil
+}

@@ -1,0 +1,259 @@
+package fabric
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// syncMemory is what one sync holds in memory. The rest goes to disk.
+const syncMemory = "2GiB"
+
+func (f *Fabric) folder() string { return filepath.Join(f.env.Cache, "fabric") }
+
+// snapshotFile names a type's file after its source, so that another source's data is
+// never taken for its last good data.
+func (f *Fabric) snapshotFile(t *recordType) string {
+	settings, _ := json.Marshal([]any{t.name, t.Source}, json.Deterministic(true))
+	return filepath.Join(f.folder(), fmt.Sprintf("%.16x.duckdb", sha256.Sum256(settings)))
+}
+
+// tidy removes the data of types that are gone, and what killed syncs left.
+func (f *Fabric) tidy() {
+	entries, _ := os.ReadDir(f.folder())
+	for _, entry := range entries {
+		path := filepath.Join(f.folder(), entry.Name())
+		info, err := entry.Info()
+		if err != nil || entry.IsDir() && time.Since(info.ModTime()) < syncTimeout {
+			continue
+		}
+		if !slices.ContainsFunc(f.types, func(t *recordType) bool { return t.file == path }) {
+			_ = os.RemoveAll(path)
+		}
+	}
+}
+
+// load reads a type's source into a new file, which replaces the last if it is sound.
+func (f *Fabric) load(ctx context.Context, t *recordType) (*Snapshot, error) {
+	host, err := f.hostFor(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	f.syncing <- struct{}{}
+	defer func() { <-f.syncing }()
+
+	scratch := filepath.Join(f.folder(), "sync-"+rand.Text())
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	file := filepath.Join(scratch, "new.duckdb")
+	// Small blocks keep a small table's file small.
+	setup := fmt.Sprintf(`SET temp_directory = %s; SET memory_limit = '%s'; ATTACH %s AS synced (BLOCK_SIZE 65536, STORAGE_VERSION 'latest');`,
+		sandbox.Literal(filepath.Join(scratch, "spill")), syncMemory, sandbox.Literal(file))
+	var data *Snapshot
+	err = withFile(ctx, setup, func(conn *sql.Conn) (err error) {
+		if err := f.read(ctx, conn, host, t); err != nil {
+			return err
+		}
+		if data, err = t.inspect(ctx, conn); err != nil {
+			return err
+		}
+		_, err = conn.ExecContext(ctx, `CHECKPOINT synced; USE memory; DETACH synced`)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	data.SyncedAt = time.Now()
+	data.Version = data.SyncedAt.UnixNano()
+	return data, os.Rename(file, t.file)
+}
+
+// hostFor returns the background identity if the source needs one. A caller's own
+// rights never decide what is synced for everybody.
+func (f *Fabric) hostFor(ctx context.Context, t *recordType) (sdk.Host, error) {
+	if t.Source.App == "" {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case <-f.worker.started:
+		return f.worker.host, nil
+	case <-ctx.Done():
+		return nil, errors.New("an app's data is synced in the background, which only a running gateway does; start patchbay serve")
+	}
+}
+
+// reopen returns the data that an earlier process synced, if it fits the definition.
+func (f *Fabric) reopen(ctx context.Context, t *recordType) (data *Snapshot, _ error) {
+	info, err := os.Stat(t.file)
+	if err != nil {
+		return nil, err
+	}
+	err = withFile(ctx, sandbox.Attach(t.file, "synced"), func(conn *sql.Conn) (err error) {
+		data, err = t.inspect(ctx, conn)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	data.SyncedAt, data.Version = info.ModTime(), info.ModTime().UnixNano()
+	return data, nil
+}
+
+// withFile calls a function with a connection to the file that setup attaches as synced.
+func withFile(ctx context.Context, setup string, use func(*sql.Conn) error) error {
+	db, err := sandbox.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, setup+"USE synced"); err != nil {
+		return fmt.Errorf("open the synced data: %w", err)
+	}
+	return use(conn)
+}
+
+// inspect describes the connection's records, and holds them against the definition.
+func (t *recordType) inspect(ctx context.Context, conn *sql.Conn) (*Snapshot, error) {
+	data := &Snapshot{file: t.file}
+	rows, err := conn.QueryContext(ctx, `SELECT column_name, column_type FROM (DESCRIBE `+sandbox.Records+`)`)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	err = sandbox.Each(rows, 2, func(values []any) error {
+		data.Fields = append(data.Fields, t.describeField(fmt.Sprint(values[0]), fmt.Sprint(values[1])))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.QueryRowContext(ctx, `SELECT count(*) FROM `+sandbox.Records).Scan(&data.Rows); err != nil {
+		return nil, err
+	}
+	if err := t.checkNames(data); err != nil {
+		return nil, err
+	}
+	return data, errors.Join(t.checkKeys(ctx, conn), t.checkRules(ctx, conn))
+}
+
+func (t *recordType) describeField(name, sqlType string) Field {
+	named := func(other string) bool { return strings.EqualFold(name, other) }
+	field := Field{
+		Name: name, Type: sandbox.TypeOf(sqlType), SQLType: sqlType,
+		IsPrimaryKey: slices.ContainsFunc(t.PrimaryKey, named), SmartSearchEnabled: slices.ContainsFunc(t.SmartSearch, named),
+	}
+	for other, description := range t.FieldDescriptions {
+		if named(other) {
+			field.Description = description
+		}
+	}
+	return field
+}
+
+// checkNames finds the fields that the settings name and the source lacks. A secured
+// field that was renamed would otherwise be open to all.
+func (t *recordType) checkNames(data *Snapshot) error {
+	references := slices.Clone(t.references)
+	add := func(key string, fields []string) {
+		for _, field := range fields {
+			references = append(references, reference{field, t.name + "." + key})
+		}
+	}
+	add("primary_key", t.PrimaryKey)
+	add("smart_search", t.SmartSearch)
+	add("security.fields", slices.Sorted(maps.Keys(t.Security.Fields)))
+	add("field_descriptions", slices.Sorted(maps.Keys(t.FieldDescriptions)))
+	var faults []error
+	for _, r := range references {
+		if data.field(r.field) == nil {
+			faults = append(faults, fmt.Errorf("record_types.%s: the source of %s has no field %q%s",
+				r.key, t.name, r.field, didYouMean(r.field, fieldNames(data.Fields))))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// checkKeys refuses a repeated key, with which a join would count rows twice.
+func (t *recordType) checkKeys(ctx context.Context, conn *sql.Conn) error {
+	for _, field := range t.PrimaryKey {
+		var empty int64
+		err := conn.QueryRowContext(ctx, fmt.Sprintf(`SELECT count(*) - count(%s) FROM %s`, sandbox.Quote(field), sandbox.Records)).Scan(&empty)
+		if err != nil {
+			return err
+		}
+		if empty > 0 {
+			return fmt.Errorf("record_types.%s.primary_key: %s is empty in %d of the rows", t.name, field, empty)
+		}
+	}
+	if len(t.PrimaryKey) > 0 {
+		if err := checkUnique(ctx, conn, t.name+".primary_key", t.PrimaryKey...); err != nil {
+			return err
+		}
+	}
+	for _, r := range t.unique {
+		if len(t.PrimaryKey) == 1 && strings.EqualFold(t.PrimaryKey[0], r.field) {
+			continue
+		}
+		if err := checkUnique(ctx, conn, r.key, r.field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkUnique(ctx context.Context, conn *sql.Conn, key string, fields ...string) error {
+	var value string
+	var count int64
+	err := conn.QueryRowContext(ctx, fmt.Sprintf(
+		`SELECT concat_ws(', ', %s), count(*) FROM %s WHERE %s IS NOT NULL GROUP BY %[1]s HAVING count(*) > 1 ORDER BY %[1]s LIMIT 1`,
+		sandbox.QuoteAll(fields), sandbox.Records, sandbox.Quote(fields[0]))).Scan(&value, &count)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("record_types.%s: %s must be unique, but %d rows have %.100q", key, strings.Join(fields, ", "), count, value)
+}
+
+// checkRules tries the row rules that need no other type's data.
+func (t *recordType) checkRules(ctx context.Context, conn *sql.Conn) error {
+	for i, r := range t.rules {
+		if r.Where == "" || len(r.reads) > 0 {
+			continue
+		}
+		var arguments []any
+		for name, value := range r.arguments(sdk.Caller{}) {
+			arguments = append(arguments, sql.Named(name, value))
+		}
+		statement := fmt.Sprintf(`WITH %s AS (FROM synced.%s) SELECT 1 FROM %[1]s WHERE %[3]s LIMIT 0`, sandbox.Quote(t.SQLName), sandbox.Records, r.Where)
+		if _, err := conn.ExecContext(ctx, statement, arguments...); err != nil {
+			message, _, _ := strings.Cut(err.Error(), "\n\nLINE")
+			return fmt.Errorf("record_types.%s.security.rows.%d.where: %s", t.name, i, message)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package fabric
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// SQL runs one SELECT, and returns up to maxRows of its rows, or [DefaultRows] for 0.
+// Arguments are those of database/sql, for ?, $1 and $name. An error about a hidden
+// record type or field is [ErrHidden].
+func (r *Reader) SQL(ctx context.Context, text string, maxRows int, arguments ...any) (*Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	limit, err := rowLimit("maxRows", maxRows)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := r.fabric.parse(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	if len(statement.Parameters) > len(arguments) {
+		return nil, tool.Invalid("query", "has a parameter with no value; write values in the statement")
+	}
+	types, err := r.typesIn(statement)
+	if err != nil {
+		return nil, err
+	}
+	all, err := r.slices(ctx, types...)
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.run(ctx, all, func(ctx context.Context, session *sandbox.Session) (*Result, error) {
+		notices, err := r.search(ctx, session, statement, all)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := session.Select(ctx, statement.Text, limit, arguments...)
+		if err != nil {
+			return nil, err
+		}
+		return &Result{Rows: *rows, Notices: notices}, nil
+	})
+	if err != nil {
+		if failure := sdk.AsError(err, tool.ExecutionFailed); failure.Code == tool.SQLSyntax {
+			return nil, adviseOnFields(failure, statement, all)
+		}
+	}
+	return result, err
+}
+
+// typesIn returns the record types that a statement selects from.
+func (r *Reader) typesIn(statement *sandbox.Statement) (types []*recordType, _ error) {
+	for _, table := range statement.Tables {
+		t, err := r.find("query", table.Name)
+		switch {
+		case err == nil && strings.EqualFold(t.SQLName, table.Name):
+			if !slices.Contains(types, t) {
+				types = append(types, t)
+			}
+		case slices.Contains(statement.Defined, strings.ToLower(table.Name)):
+		case err == nil:
+			return nil, r.unknown("query", table.Name).WithHint("In SQL it is called %s.", t.SQLName)
+		default:
+			return nil, err
+		}
+	}
+	return types, nil
+}
+
+// adviseOnFields adds the fields that a statement could have used to its error.
+func adviseOnFields(failure *sdk.Error, statement *sandbox.Statement, all []*slice) error {
+	var lists []string
+	hidden := false
+	for _, s := range all {
+		lists = append(lists, s.SQLName+"("+strings.Join(fieldNames(s.fields), ", ")+")")
+		for _, name := range statement.Columns {
+			hidden = hidden || s.data.field(name) != nil && findField(s.fields, name) == nil
+		}
+	}
+	if failure.Hint == "" && len(lists) > 0 {
+		failure = failure.WithHint("The fields are %.4000s.", strings.Join(lists, ", "))
+	}
+	return hiddenIf(hidden, failure)
+}

@@ -1,0 +1,78 @@
+package fabric
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	// maxVectors are kept: 300 MB of them at 384 dimensions.
+	maxVectors = 200_000
+	embedBatch = 64
+	// maxEmbedded is how much of a text counts, in bytes. Models read no more.
+	maxEmbedded = 4000
+	// probe is embedded with each query. Its vector tells one model from another.
+	probe = "record"
+)
+
+// vectors keeps the embeddings of texts, so that a sync costs only those that changed.
+type vectors struct {
+	cache *lru.Cache[[sha256.Size]byte, []float32]
+}
+
+func newVectors() *vectors {
+	cache, _ := lru.New[[sha256.Size]byte, []float32](maxVectors)
+	return &vectors{cache}
+}
+
+func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxEmbedded)], "") }
+
+// similarities returns the cosine of a query with each text. It fails with
+// [sdk.CodeUnavailable] if the gateway has no model.
+func (v *vectors) similarities(ctx context.Context, host sdk.Host, query string, texts []string) ([]float64, error) {
+	first, err := host.Embed(ctx, []string{probe, clip(query)})
+	if err != nil {
+		return nil, err
+	}
+	model := fmt.Sprintf("%d %.2f\n", len(first[0]), first[0][:min(len(first[0]), 8)])
+	key := func(i int) [sha256.Size]byte { return sha256.Sum256([]byte(model + texts[i])) }
+	scores := make([]float64, len(texts))
+	var missing []int
+	for i := range texts {
+		if vector, ok := v.cache.Get(key(i)); ok {
+			scores[i] = dot(first[1], vector)
+		} else {
+			missing = append(missing, i)
+		}
+	}
+	for indexes := range slices.Chunk(missing, embedBatch) {
+		batch := make([]string, len(indexes))
+		for j, i := range indexes {
+			batch[j] = clip(texts[i])
+		}
+		embedded, err := host.Embed(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		for j, i := range indexes {
+			v.cache.Add(key(i), embedded[j])
+			scores[i] = dot(first[1], embedded[j])
+		}
+	}
+	return scores, nil
+}
+
+func dot(a, b []float32) float64 {
+	var sum float32
+	for i := range min(len(a), len(b)) {
+		sum += a[i] * b[i]
+	}
+	return float64(sum)
+}
