@@ -1,0 +1,127 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/table"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
+)
+
+const (
+	// pagesArgument asks the gateway to join pages, and pagesAtOnce is the most that it will.
+	pagesArgument = "$pages"
+	pagesAtOnce   = "100"
+	// maxCalls bounds the calls of one load, and so its pages.
+	maxCalls = 100
+)
+
+// loadAction reads every page of an action's result. A list that cannot be read to its
+// end fails, since a part of it would pass for the whole.
+func (s Settings) loadAction(ctx context.Context, host sdk.Host, to destination) (*Loaded, error) {
+	arguments := map[string]sdk.JSON{pagesArgument: sdk.JSON(pagesAtOnce)}
+	if err := merge(arguments, s.Arguments); err != nil {
+		return nil, err
+	}
+	options := s.tableOptions()
+	options.Format, options.Rows, options.Encoding = table.JSON, "", ""
+	// The rows of all calls are gathered in one array.
+	all := bytes.NewBufferString("[")
+	for calls, before := 1, ""; ; calls++ {
+		result, err := s.run(ctx, host, arguments)
+		if err != nil {
+			return nil, err
+		}
+		if file, ok := fileIn(result); ok {
+			t, err := table.Read("", file, s.tableOptions())
+			if err != nil {
+				return nil, err
+			}
+			return s.loadTable(ctx, t, to)
+		}
+		rows, err := table.FindRows(gjson.ParseBytes(result.Body), s.Rows)
+		if err != nil {
+			return nil, err
+		}
+		items := strings.TrimSpace(rows.Raw)
+		if rows.IsArray() {
+			items = strings.TrimSpace(items[1 : len(items)-1])
+		}
+		if all.Len() > 1 && items != "" {
+			all.WriteByte(',')
+		}
+		all.WriteString(items)
+		next, incomplete := result.Headers["patchbay-next"], result.Headers["patchbay-incomplete"]
+		switch {
+		case next == "" && incomplete == "":
+			all.WriteByte(']')
+			t, err := table.Read("", all.Bytes(), options)
+			if err != nil {
+				return nil, err
+			}
+			return s.loadTable(ctx, t, to)
+		case next == "" || next == before:
+			return nil, sdk.Errorf(sdk.CodeUpstreamError, "the list cannot be read to its end: %s", cmp.Or(incomplete, "its pages repeat"))
+		case calls == maxCalls || all.Len() > table.DefaultMaxBytes/2:
+			return nil, sdk.Errorf(sdk.CodeTooLarge, "the list goes on past the limit of %d calls or 1 GiB; ask for larger pages, or fewer rows, in arguments", maxCalls)
+		}
+		if err := merge(arguments, sdk.JSON(next)); err != nil {
+			return nil, err
+		}
+		before = next
+	}
+}
+
+// merge sets arguments from a JSON object, if there is one.
+func merge(arguments map[string]sdk.JSON, object sdk.JSON) error {
+	if len(object) == 0 {
+		return nil
+	}
+	return json.Unmarshal(object, &arguments)
+}
+
+// run calls the action. One that is not paged says so before anything is sent, and is called again.
+func (s Settings) run(ctx context.Context, host sdk.Host, arguments map[string]sdk.JSON) (*sdk.Result, error) {
+	encoded, err := json.Marshal(arguments, json.Deterministic(true))
+	if err != nil {
+		return nil, err
+	}
+	result, err := host.Run(ctx, s.App, s.OperationID, encoded)
+	switch {
+	case err != nil && arguments[pagesArgument] != nil && sdk.AsError(err, "").Code == sdk.CodeInvalidArgument && refusesPages(err):
+		delete(arguments, pagesArgument)
+		return s.run(ctx, host, arguments)
+	case err != nil:
+		return nil, err
+	case result.Status >= http.StatusBadRequest:
+		return nil, sdk.Errorf(sdk.CodeUpstreamError, "it answered with status %d: %s", result.Status, text.Clip(string(result.Body), 300))
+	}
+	return result, nil
+}
+
+func refusesPages(err error) bool {
+	for _, problem := range sdk.AsError(err, "").Faults() {
+		if problem.Field == pagesArgument {
+			return true
+		}
+	}
+	return false
+}
+
+// fileIn returns the content of a result that is an export, such as CSV or a workbook.
+func fileIn(result *sdk.Result) ([]byte, bool) {
+	if len(result.Media) > 0 {
+		return result.Media[0].Data, true
+	}
+	if result.Body != nil && sdk.JSON(result.Body).Kind() == '"' {
+		return []byte(gjson.ParseBytes(result.Body).Str), true
+	}
+	return nil, false
+}
