@@ -23,7 +23,7 @@ type Set struct {
 type rule struct {
 	workspace.Guardrail
 	name     string
-	words    *regexp.Regexp
+	words    []string
 	patterns []*regexp.Regexp
 }
 
@@ -42,8 +42,8 @@ func Compile(settings workspace.Guardrails) *Set {
 	for _, name := range slices.Sorted(maps.Keys(settings.Rules)) {
 		r := rule{Guardrail: settings.Rules[name], name: name}
 		r.Message = cmp.Or(r.Message, settings.Message, defaultMessage)
-		if len(r.Words) > 0 {
-			r.words = compileWords(r.Words)
+		for _, word := range r.Words {
+			r.words = append(r.words, fold(cmp.Or(plain(word), word)))
 		}
 		for _, pattern := range r.Patterns {
 			r.patterns = append(r.patterns, regexp.MustCompile(pattern))
@@ -99,8 +99,11 @@ func (r *rule) find(text string) string {
 			return string(kind)
 		}
 	}
-	if r.words != nil && r.words.MatchString(text) {
-		return "word"
+	if len(r.words) > 0 {
+		folded := fold(text)
+		if slices.ContainsFunc(r.words, func(word string) bool { return holdsWord(folded, word) }) {
+			return "word"
+		}
 	}
 	if slices.ContainsFunc(r.patterns, func(p *regexp.Regexp) bool { return p.MatchString(text) }) {
 		return "pattern"

@@ -63,29 +63,30 @@ func plain(text string) string {
 	}, text))
 }
 
-// compileWords matches any of the words or phrases, but not inside a longer word.
-func compileWords(words []string) *regexp.Regexp {
-	var choices []string
-	for _, word := range words {
-		parts := strings.Fields(plain(word))
-		if len(parts) == 0 {
-			parts = []string{word}
+// fold makes letter case and spacing the same.
+func fold(text string) string { return strings.Join(strings.Fields(strings.ToLower(text)), " ") }
+
+// holdsWord finds a word or a phrase, but not inside a longer word. Both are folded.
+func holdsWord(text, word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	last, _ := utf8.DecodeLastRuneInString(word)
+	for at := 0; at < len(text); at++ {
+		next := strings.Index(text[at:], word)
+		if next < 0 {
+			break
 		}
-		first, _ := utf8.DecodeRuneInString(parts[0])
-		last, _ := utf8.DecodeLastRuneInString(parts[len(parts)-1])
-		for i, part := range parts {
-			parts[i] = regexp.QuoteMeta(part)
+		at += next
+		before, _ := utf8.DecodeLastRuneInString(text[:at])
+		after, _ := utf8.DecodeRuneInString(text[at+len(word):])
+		if (!joins(before) || !joins(first)) && (!joins(last) || !joins(after)) {
+			return true
 		}
-		choices = append(choices, edge(first, "^")+strings.Join(parts, `\s+`)+edge(last, "$"))
 	}
-	return regexp.MustCompile("(?i)" + strings.Join(choices, "|"))
+	return false
 }
 
-// edge matches the border of a word at its outermost character. Scripts that are
-// written without spaces have none.
-func edge(outermost rune, anchor string) string {
-	if !unicode.In(outermost, unicode.L, unicode.N) || unicode.In(outermost, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai) {
-		return ""
-	}
-	return `(?:` + anchor + `|[^\pL\pN]|[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}])`
+// joins reports whether a character makes one word with its like. In scripts that
+// are written without spaces, a word may begin anywhere.
+func joins(r rune) bool {
+	return unicode.In(r, unicode.L, unicode.N) && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
 }
