@@ -76,9 +76,27 @@ func NewParser(ctx context.Context) (*Parser, error) {
 // Close frees the parser.
 func (p *Parser) Close() error { return p.db.Close() }
 
-// ending matches a closing semicolon and the comments after it, but also their like
-// inside a string.
-var ending = regexp.MustCompile(`;(\s|;|--[^\n]*|/\*(?s:.*?)\*/)*$`)
+// ending matches what may follow a statement.
+var ending = regexp.MustCompile(`^(\s|;|--[^\n]*|/\*(?s:.*?)\*/)*$`)
+
+// trim takes off closing semicolons. One may be in a string or a comment, so only a
+// cut that leaves the tree as it is counts.
+func (p *Parser) trim(ctx context.Context, text, tree string) string {
+	const attempts = 8
+	rest := text
+	for range attempts {
+		at := strings.LastIndexByte(rest, ';')
+		if at < 0 {
+			break
+		}
+		if rest = rest[:at]; ending.MatchString(text[at:]) {
+			if same, err := p.serialize(ctx, rest); err == nil && same == tree {
+				text = rest
+			}
+		}
+	}
+	return text
+}
 
 // Parse checks a statement. Its errors say how to correct it.
 func (p *Parser) Parse(ctx context.Context, text string) (*Statement, error) {
@@ -111,12 +129,7 @@ func (p *Parser) Parse(ctx context.Context, text string) (*Statement, error) {
 	case len(parsed.Statements) != 1:
 		return nil, refusal(tool.Unsupported, "give exactly one statement, not %d", len(parsed.Statements))
 	}
-	if end := ending.FindStringIndex(text); end != nil {
-		if same, err := p.serialize(ctx, text[:end[0]]); err == nil && same == tree {
-			text = text[:end[0]]
-		}
-	}
-	c := checker{Statement: Statement{Text: text}, system: p.system}
+	c := checker{Statement: Statement{Text: p.trim(ctx, text, tree)}, system: p.system}
 	if err := c.walk("", parsed.Statements[0]); err != nil {
 		return nil, err
 	}
