@@ -19,7 +19,7 @@ run: build
 	@echo "Search by meaning: bin/patchbay model pull --dir $(SAMPLE)"
 	@bin/helpdesk & api=$$!; trap 'kill $$api 2>/dev/null' EXIT; trap 'exit 0' INT TERM; bin/patchbay serve --dir $(SAMPLE)
 
-test: $(if $(TAGS),test/node/node_modules $(WIDGET)/node_modules)
+test: $(if $(TAGS),test/node/node_modules test/conformance/node_modules $(WIDGET)/node_modules)
 	go test -race -count=1 -timeout 40m -tags '$(TAGS)' ./...
 
 lint: $(WIDGET)/node_modules
@@ -47,4 +47,4 @@ corpus:
 	cd $* && npm ci --no-audit --no-fund && touch node_modules
 
 clean:
-	rm -rf bin test/node/node_modules $(WIDGET)/node_modules
+	rm -rf bin dist test/*/node_modules $(WIDGET)/node_modules

@@ -108,6 +108,9 @@ func (a *App) Action(id string) *Action { return a.byID[id] }
 // and separators.
 func (a *App) Resembling(id string) []*Action { return a.byFoldedID()[suggest.Fold(id)] }
 
+// Pinned reports whether the operator may have fixed some of the action's arguments.
+func (a *Action) Pinned() bool { return len(a.pins)+len(a.App.Settings.Pin) > 0 }
+
 // Detail returns the rest of the action, and keeps it in memory for later calls.
 func (a *Action) Detail() (*Detail, error) {
 	if detail := a.detail.Load(); detail != nil {

@@ -16,6 +16,11 @@ import (
 
 // ServeHTTP serves Streamable HTTP to an actor, whom the caller has authenticated.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, actor *access.Actor, mode Mode) {
+	session := r.Header.Get(server.HeaderKeySessionID)
+	if s.ended.Contains(session) {
+		http.Error(w, "the session has ended; initialize a new one", http.StatusNotFound)
+		return
+	}
 	ctx, x := s.begin(r.Context(), actor, mode)
 	limit := s.Settings().Limits.RequestBytes
 	body, err := readBody(w, r, limit)
@@ -35,6 +40,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, actor *access
 	}
 	writer := &responseWriter{ResponseWriter: w, splicer: &x.splicer}
 	s.http.Handle(writer, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: s.lift(x, body), Context: ctx})
+	if r.Method == http.MethodDelete && session != "" && len(session) <= maxSessionID && writer.status == http.StatusOK {
+		s.ended.Add(session, struct{}{})
+	}
 	writer.sendHeader()
 }
 

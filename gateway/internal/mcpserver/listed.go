@@ -57,7 +57,10 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 	if err != nil {
 		return server.ServerTool{}, err
 	}
-	t := mcp.NewToolWithRawSchema(action.Tool, detail.Text(), []byte(detail.Signature.InputSchema()))
+	t := mcp.NewToolWithRawSchema(action.Tool, detail.Text(), []byte(listedSchema(action, detail)))
+	if err := mcp.ValidateParamHeaderAnnotations(&t); err != nil {
+		return server.ServerTool{}, err
+	}
 	t.Annotations = annotations(action.ReadOnly, !action.ReadOnly && action.Type != sdk.TypeAdd, true)
 	t.Meta = metaOf(detail.Meta)
 
@@ -74,6 +77,15 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 		}
 		return a, nil
 	})}, nil
+}
+
+// listedSchema is in the plain form that every client accepts, unless a plugin lists a
+// tool whose schema names its dialect, stands alone and has nothing pinned.
+func listedSchema(action *catalog.Action, detail *catalog.Detail) sdk.JSON {
+	if action.Bare && !action.Pinned() && detail.Params == nil && gjson.GetBytes(detail.Input, "$schema").Exists() {
+		return detail.Input
+	}
+	return detail.Signature.InputSchema()
 }
 
 // bareAnswer is a result without the gateway's envelope, unless it was too large.

@@ -68,17 +68,15 @@ func (s *Server) addResources(hooks *server.Hooks) {
 	offered := func(x *exchange) []resource {
 		return slices.DeleteFunc(slices.Clone(resources), func(r resource) bool { return !s.offers(x, r.tool) })
 	}
-	for _, prefix := range []string{scheme, apigeneScheme, widgetScheme} {
-		s.core.AddResourceTemplate(mcp.NewResourceTemplate(prefix+"{+rest}", prefix),
-			func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
-				x := exchangeOf(ctx)
-				contents, err := s.readResource(ctx, x, offered(x), request.Params.URI)
-				if err != nil {
-					return nil, server.NewHandlerError(resourceError{sdk.AsError(err, sdk.CodeUnavailable), server.IsModernRequest(ctx)})
-				}
-				return contents, nil
-			})
-	}
+	s.core.AddResourceTemplate(mcp.NewResourceTemplate("{+uri}", "any"),
+		func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			x, uri := exchangeOf(ctx), request.Params.URI
+			contents, err := s.readResource(ctx, x, offered(x), uri)
+			if err != nil {
+				return nil, server.NewHandlerError(resourceError{sdk.AsError(err, sdk.CodeUnavailable), uri, server.IsModernRequest(ctx)})
+			}
+			return contents, nil
+		})
 	hooks.AddAfterListResources(func(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
 		_, _ = s.Catalog.Snapshot(ctx)
 		x := exchangeOf(ctx)
@@ -148,7 +146,7 @@ func (r resource) match(path string) (variables []string, ok bool) {
 }
 
 func (s *Server) readResource(ctx context.Context, x *exchange, resources []resource, uri string) ([]mcp.ResourceContents, error) {
-	if strings.HasPrefix(uri, widgetScheme) {
+	if !strings.HasPrefix(uri, scheme) && !strings.HasPrefix(uri, apigeneScheme) {
 		return s.readWidget(ctx, x, uri)
 	}
 	_, rest, _ := strings.Cut(uri, "://")
@@ -204,6 +202,7 @@ func noResource(uri string) error {
 // resourceError gives a failed read the code that the protocol's version asks for.
 type resourceError struct {
 	cause  *sdk.Error
+	uri    string
 	modern bool
 }
 
@@ -217,5 +216,9 @@ func (e resourceError) JSONRPCError() mcp.JSONRPCError {
 	case e.cause.Code == sdk.CodeNotFound:
 		code = mcp.RESOURCE_NOT_FOUND
 	}
-	return mcp.JSONRPCError{Error: mcp.JSONRPCErrorDetails{Code: code, Message: e.cause.Message, Data: e.cause}}
+	data := struct {
+		*sdk.Error
+		URI string `json:"uri"`
+	}{e.cause, e.uri}
+	return mcp.JSONRPCError{Error: mcp.JSONRPCErrorDetails{Code: code, Message: e.cause.Message, Data: data}}
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
@@ -25,6 +26,9 @@ import (
 // sessionIdle is when the state of an abandoned HTTP session is dropped. Its id
 // stays valid, here and on every replica.
 const sessionIdle = 30 * time.Minute
+
+// endedSessions is how many of the sessions that clients have ended are known to be.
+const endedSessions, maxSessionID = 4096, 128
 
 // Mode is the set of tools that a client gets.
 type Mode string
@@ -52,8 +56,9 @@ type Services struct {
 // A Server serves all agents, in both modes.
 type Server struct {
 	Services
-	core *server.MCPServer
-	http *server.StreamableHTTPServer
+	core  *server.MCPServer
+	http  *server.StreamableHTTPServer
+	ended *lru.Cache[string, struct{}]
 
 	builtIn map[string]*tool
 	// listed maps tool names to the actions that are listed under them.
@@ -70,6 +75,7 @@ type Server struct {
 func New(services Services, version string) *Server {
 	s := &Server{Services: services, builtIn: map[string]*tool{}, marker: rand.Text()}
 	s.closing, s.close = context.WithCancel(context.Background())
+	s.ended, _ = lru.New[string, struct{}](endedSessions) // it refuses only a size below one
 
 	hooks := &server.Hooks{}
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {

@@ -1,0 +1,78 @@
+//go:build integration
+
+// Package conformance_test runs the official MCP conformance suite against the gateway.
+package conformance_test
+
+import (
+	"cmp"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// inapplicable matches the scenarios and checks that docs/testing.md lists as not applying.
+var inapplicable = regexp.MustCompile(`^(` +
+	// Capabilities that are not declared.
+	`prompts-.*|sep-2549-prompts-.*|completion-complete|logging-set-level|tools-call-with-logging|resources-(un)?subscribe|` +
+	// Tools that themselves ask the client for something, or report progress.
+	`tools-call-(sampling|elicitation|with-progress)|elicitation-.*|input-required-result-.*|` +
+	`sep-2575-(server-rejects-undeclared-capability|missing-capability-http-400|http-server-no-independent-requests-on-stream)|` +
+	// Fixtures that a plugin cannot supply.
+	`resources-templates-read|sep-2575-server-sends-tools-list-changed-on-subscription` +
+	`)$`)
+
+var resultFolder = regexp.MustCompile(`server-([^/]+)-\d{4}-\d\d-\d\dT[^/]+/checks.json$`)
+
+func TestConformance(t *testing.T) {
+	w := harness.NewWorkspace(t, harness.Files{"patchbay.yaml": "apps: {fixtures: {plugin: plugins/fixtures}}"})
+	if output, err := exec.Command("go", "build", "-o", w.Path("plugins/fixtures"), "./fixtures").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	gateway, err := url.Parse(w.Serve().URL)
+	harness.Must(t, err)
+	// The suite sends no key.
+	proxy := httptest.NewServer(&httputil.ReverseProxy{FlushInterval: -1, Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(gateway)
+		r.Out.Host = r.In.Host
+		r.Out.Header.Set("Authorization", "Bearer "+harness.AdminKey)
+	}})
+	defer proxy.Close()
+	defer proxy.CloseClientConnections()
+
+	for version, least := range map[string]int{"2025-06-18": 13, "2025-11-25": 17, "2026-07-28": 18} {
+		t.Run(version, func(t *testing.T) {
+			out := t.TempDir()
+			// It exits with 1 for the scenarios that do not apply, so its findings decide.
+			output, _ := exec.Command(cmp.Or(os.Getenv("PATCHBAY_TEST_NODE"), "node"), "node_modules/.bin/conformance", "server",
+				"--url", proxy.URL+"/mcp", "--suite", "all", "--spec-version", version, "--output-dir", out).CombinedOutput()
+			files, _ := filepath.Glob(out + "/*/checks.json")
+			applied := 0
+			for _, file := range files {
+				scenario := resultFolder.FindStringSubmatch(file)[1]
+				if inapplicable.MatchString(scenario) {
+					continue
+				}
+				applied++
+				for _, check := range gjson.Parse(harness.ReadFile(t, file)).Array() {
+					if status := check.Get("status").Str; (status == "FAILURE" || status == "WARNING") && !inapplicable.MatchString(check.Get("id").Str) {
+						t.Errorf("%s: %s: %s", scenario, check.Get("id"), check.Get("errorMessage"))
+					}
+				}
+			}
+			if t.Logf("%d of %d scenarios apply", applied, len(files)); applied < least {
+				t.Fatalf("expected at least %d:\n%s", least, output)
+			}
+		})
+	}
+}
