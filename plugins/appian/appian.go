@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -48,6 +49,11 @@ func (c *Connector) Configure(ctx context.Context, config sdk.Config) error {
 
 // open makes the parts and adds their actions.
 func (c *Connector) open(defined *definitions, env tool.Env) error {
+	records, err := fabric.New(defined.RecordTypes, env)
+	if err != nil {
+		return err
+	}
+	records.Register(c.App)
 	return nil
 }
 

@@ -20,6 +20,8 @@ import (
 // A Fabric is a workspace's record types.
 type Fabric struct {
 	env tool.Env
+	// program tells builds of the plugin apart.
+	program string
 	// types are in the order of their names.
 	types []*recordType
 
@@ -57,7 +59,7 @@ func (t *recordType) published() bool { return t.Published == nil || *t.Publishe
 // New checks the definitions. It reads no source.
 func New(settings map[string]RecordType, env tool.Env) (*Fabric, error) {
 	f := &Fabric{
-		env: env, pool: sandbox.NewPool(), vectors: newVectors(), syncing: make(chan struct{}, maxSyncing),
+		env: env, program: programStamp(), pool: sandbox.NewPool(), vectors: newVectors(), syncing: make(chan struct{}, maxSyncing),
 		parser: sync.OnceValues(func() (*sandbox.Parser, error) { return sandbox.NewParser(context.Background()) }),
 		worker: worker{started: make(chan struct{})},
 	}
@@ -114,13 +116,14 @@ func (f *Fabric) Definition(name string) (_ RecordType, exact string, ok bool) {
 
 // A Snapshot is the data of one sync, with no security applied.
 type Snapshot struct {
-	// Version differs after each successful sync.
+	// Version differs after each sync that read the source.
 	Version  int64
 	SyncedAt time.Time
 	Fields   []Field
 	Rows     int64
 
-	file string
+	file   string
+	origin origin
 }
 
 // field returns the field with a name, in any case, or nil.

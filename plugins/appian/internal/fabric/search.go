@@ -21,6 +21,8 @@ const (
 	maxHits = 100
 	// maxTexts is how many different texts a searched field may have.
 	maxTexts = 100_000
+	// rankBatch is the most that the gateway ranks at once.
+	rankBatch = 10_000
 
 	noModel = "the gateway has no embedding model, so the search went by keywords"
 )
@@ -115,23 +117,38 @@ func (r *Reader) hits(ctx context.Context, query string, texts []string) (hits [
 	var notices []string
 	switch {
 	case lacksModel(err):
-		if hits, err = r.host.Rank(ctx, query, texts, maxHits+1); err != nil {
+		if scores, err = r.keywordScores(ctx, query, texts); err != nil {
 			return nil, "", err
-		}
-		for i := range slices.Backward(hits) {
-			hits[i].Score /= hits[0].Score
 		}
 		notices = append(notices, noModel)
 	case err != nil:
 		return nil, "", err
-	default:
-		hits = ranked(scores)
 	}
-	if len(hits) > maxHits {
+	if hits = ranked(scores); len(hits) > maxHits {
 		hits = hits[:maxHits]
 		notices = append(notices, fmt.Sprintf("SMART_SEARCH scored only the %d closest texts, so those below %.2f count as 0", maxHits, hits[maxHits-1].Score))
 	}
 	return hits, strings.Join(notices, "; "), nil
+}
+
+// keywordScores gives the best text 1, and those with none of the words 0.
+func (r *Reader) keywordScores(ctx context.Context, query string, texts []string) ([]float64, error) {
+	scores := make([]float64, len(texts))
+	for start := 0; start < len(texts); start += rankBatch {
+		matches, err := r.host.Rank(ctx, query, texts[start:min(start+rankBatch, len(texts))], maxHits+1)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range matches {
+			scores[start+match.Index] = match.Score
+		}
+	}
+	if best := slices.Max(scores); best > 0 {
+		for i := range scores {
+			scores[i] /= best
+		}
+	}
+	return scores, nil
 }
 
 // ranked returns the positive scores, the highest first.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/source"
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
@@ -18,8 +19,8 @@ import (
 type RecordType struct {
 	Description string `json:"description"`
 	// SQLName defaults to the name, with "_" for what an identifier cannot have.
-	SQLName string `json:"sql_name"`
-	Source  Source `json:"source"`
+	SQLName string          `json:"sql_name"`
+	Source  source.Settings `json:"source"`
 	// SyncEvery defaults to an hour.
 	SyncEvery  time.Duration `json:"sync_every"`
 	PrimaryKey []string      `json:"primary_key"`
@@ -127,9 +128,7 @@ func (f *Fabric) defineType(t *recordType, faults *faults) {
 	if t.SyncEvery = cmp.Or(t.SyncEvery, defaultSyncEvery); t.SyncEvery < minSyncEvery {
 		faults.add(t.name, "sync_every", "is at least %v", minSyncEvery)
 	}
-	if err := checkSource(t.Source); err != nil {
-		*faults = append(*faults, fmt.Errorf("record_types.%s.source%w", t.name, err))
-	}
+	*faults = append(*faults, t.Source.Check("record_types."+t.name+".source"))
 	t.file = f.snapshotFile(t)
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -30,6 +31,31 @@ func (f *Fabric) folder() string { return filepath.Join(f.env.Cache, "fabric") }
 func (f *Fabric) snapshotFile(t *recordType) string {
 	settings, _ := json.Marshal([]any{t.name, t.Source}, json.Deterministic(true))
 	return filepath.Join(f.folder(), fmt.Sprintf("%.16x.duckdb", sha256.Sum256(settings)))
+}
+
+// An origin is kept in a snapshot's file, as the comment on its table.
+type origin struct {
+	Fingerprint string `json:"fingerprint"`
+	// Notes say what the load passed over or renamed.
+	Notes []string `json:"notes"`
+}
+
+// fingerprint changes with a type's file, and with the program that reads it. It is ""
+// for other sources.
+func (f *Fabric) fingerprint(t *recordType) string {
+	if file := t.Source.Fingerprint(f.env); file != "" {
+		return f.program + file
+	}
+	return ""
+}
+
+func programStamp() string {
+	path, _ := os.Executable()
+	info, err := os.Stat(path)
+	if err != nil {
+		return rand.Text()
+	}
+	return fmt.Sprintln(info.Size(), info.ModTime().UnixNano())
 }
 
 // tidy removes the data of types that are gone, and what killed syncs left.
@@ -48,7 +74,7 @@ func (f *Fabric) tidy() {
 }
 
 // load reads a type's source into a new file, which replaces the last if it is sound.
-func (f *Fabric) load(ctx context.Context, t *recordType) (*Snapshot, error) {
+func (f *Fabric) load(ctx context.Context, t *recordType, fingerprint string) (*Snapshot, error) {
 	host, err := f.hostFor(ctx, t)
 	if err != nil {
 		return nil, err
@@ -66,8 +92,13 @@ func (f *Fabric) load(ctx context.Context, t *recordType) (*Snapshot, error) {
 	setup := fmt.Sprintf(`SET temp_directory = %s; SET memory_limit = '%s'; ATTACH %s AS synced (BLOCK_SIZE 65536, STORAGE_VERSION 'latest');`,
 		sandbox.Literal(filepath.Join(scratch, "spill")), syncMemory, sandbox.Literal(file))
 	var data *Snapshot
-	err = withFile(ctx, setup, func(conn *sql.Conn) (err error) {
-		if err := f.read(ctx, conn, host, t); err != nil {
+	err = withFile(ctx, setup, func(conn *sql.Conn) error {
+		loaded, err := t.Source.Load(ctx, f.env, host, conn, sandbox.Records)
+		if err != nil {
+			return err
+		}
+		comment, _ := json.Marshal(origin{fingerprint, loaded.Notes}, jsontext.AllowInvalidUTF8(true))
+		if _, err := conn.ExecContext(ctx, `COMMENT ON TABLE `+sandbox.Records+` IS `+sandbox.Literal(string(comment))); err != nil {
 			return err
 		}
 		if data, err = t.inspect(ctx, conn); err != nil {
@@ -150,7 +181,13 @@ func (t *recordType) inspect(ctx context.Context, conn *sql.Conn) (*Snapshot, er
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.QueryRowContext(ctx, `SELECT count(*) FROM `+sandbox.Records).Scan(&data.Rows); err != nil {
+	var comment []byte
+	err = conn.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM `+sandbox.Records+`), comment
+		FROM duckdb_tables() WHERE database_name = 'synced' AND table_name = ?`, sandbox.Records).Scan(&data.Rows, &comment)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(comment, &data.origin); err != nil {
 		return nil, err
 	}
 	if err := t.checkNames(data); err != nil {

@@ -40,6 +40,9 @@ type syncState struct {
 	// running is closed when the current sync ends, and is nil if there is none.
 	running chan struct{}
 
+	// fingerprint is the source's at the last attempt, and glimpsed at the last look.
+	fingerprint, glimpsed string
+
 	tried    time.Time
 	failure  error
 	failures int
@@ -59,7 +62,7 @@ type worker struct {
 	host    sdk.Host
 }
 
-// work syncs on schedule, and when another replica reports a change.
+// work syncs on schedule, when a file changes, and when another replica reports a change.
 func (f *Fabric) work(ctx context.Context, host sdk.Host) {
 	f.worker.once.Do(func() { f.worker.host = host; close(f.worker.started) })
 	ticker := time.NewTicker(pollEvery)
@@ -71,10 +74,14 @@ func (f *Fabric) work(ctx context.Context, host sdk.Host) {
 		// A query reports the failure, if it lasts.
 		_ = f.poll(ctx, host)
 		for _, t := range f.types {
+			fingerprint := f.fingerprint(t)
 			t.mu.Lock()
-			if !time.Now().Before(t.due(t.SyncEvery)) || t.served < t.asked {
+			// A file that is still being written is left until it rests.
+			edited := fingerprint != t.fingerprint && fingerprint == t.glimpsed
+			if edited || t.served < t.asked || !time.Now().Before(t.due(t.SyncEvery)) {
 				f.start(t)
 			}
+			t.glimpsed = fingerprint
 			t.mu.Unlock()
 		}
 		f.pool.Sweep()
@@ -127,31 +134,39 @@ func (f *Fabric) start(t *recordType) {
 		t.asked++
 	}
 	t.running = make(chan struct{})
-	go f.sync(t, t.asked, first)
+	go f.sync(t, t.syncState, first)
 }
 
-func (f *Fabric) sync(t *recordType, asked int64, first bool) {
+// sync serves the requests of a state. Unless it was asked to, it does not read a file
+// that is as it was.
+func (f *Fabric) sync(t *recordType, before syncState, first bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), syncTimeout)
 	defer cancel()
+	old, fingerprint := before.data, f.fingerprint(t)
 	if first {
-		if data, err := f.reopen(ctx, t); err == nil {
-			t.mu.Lock()
-			t.data = data
-			t.mu.Unlock()
-		}
+		// Earlier data that cannot be used is as good as none.
+		old, _ = f.reopen(ctx, t)
+		t.mu.Lock()
+		t.data = old
+		t.mu.Unlock()
 	}
-	data, err := f.load(ctx, t)
-	if err != nil {
+	var data *Snapshot
+	var err error
+	if old != nil && fingerprint != "" && fingerprint == old.origin.Fingerprint && (first || before.served == before.asked) {
+		data = new(*old)
+		data.SyncedAt = time.Now()
+	} else if data, err = f.load(ctx, t, fingerprint); err != nil {
 		slog.Warn("a record type could not be synced", "record_type", t.name, "error", err)
+	} else {
+		f.pool.Forget(t.file)
 	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.served, t.tried, t.failure = asked, time.Now(), err
+	t.served, t.tried, t.fingerprint, t.failure = before.asked, time.Now(), fingerprint, err
 	t.failures++
 	if err == nil {
 		t.data, t.failures = data, 0
-		f.pool.Forget(t.file)
 		go f.embedAhead(t, data)
 	}
 	close(t.running)

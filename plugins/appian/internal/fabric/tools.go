@@ -169,6 +169,7 @@ type typeStatus struct {
 	LastSyncedAt time.Time `json:"lastSyncedAt,omitzero"`
 	NextSyncAt   time.Time `json:"nextSyncAt,omitzero"`
 	Error        string    `json:"error,omitempty"`
+	Notes        []string  `json:"notes,omitempty" jsonschema:"What was passed over or renamed."`
 }
 
 func (f *Fabric) syncStatus(ctx context.Context, call *sdk.Call, in syncArguments) (syncResult, error) {
@@ -216,7 +217,8 @@ func (f *Fabric) report(ctx context.Context, call *sdk.Call, in syncArguments, c
 		state := f.await(ctx, ctx, t, f.demand(t))
 		status := typeStatus{Name: t.name, Status: "SYNCING"}
 		if state.data != nil {
-			status.Rows, status.LastSyncedAt = state.data.Rows, state.data.SyncedAt.UTC().Truncate(time.Second)
+			status.Rows, status.Notes = state.data.Rows, state.data.origin.Notes
+			status.LastSyncedAt = state.data.SyncedAt.UTC().Truncate(time.Second)
 		}
 		if state.served >= state.asked {
 			status.Status, status.NextSyncAt = "SYNCED", state.due(t.SyncEvery).UTC().Truncate(time.Second)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,7 +42,8 @@ type Rows struct {
 // caller's text. Columns of one name are numbered.
 func (s *Session) Select(ctx context.Context, text string, limit int, arguments ...any) (*Rows, error) {
 	// The driver holds all of a result in memory, so the limit must be in the statement.
-	rows, err := s.conn.QueryContext(ctx, fmt.Sprintf("SELECT * FROM (\n%s\n) LIMIT %d", text, limit+1), arguments...)
+	from := fmt.Sprintf(" FROM (\n%s\n) LIMIT %d", text, limit+1)
+	rows, err := s.conn.QueryContext(ctx, "SELECT *"+from, arguments...)
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
@@ -51,10 +53,21 @@ func (s *Session) Select(ctx context.Context, text string, limit int, arguments 
 		return nil, explain(ctx, err)
 	}
 	result := &Rows{Columns: make([]Column, len(types))}
-	names := make([]string, len(types))
+	names, columns := make([]string, len(types)), make([]string, len(types))
 	for i, t := range types {
-		names[i] = t.DatabaseTypeName()
+		names[i], columns[i] = t.DatabaseTypeName(), fmt.Sprint("#", i+1)
 		result.Columns[i] = Column{t.Name(), TypeOf(names[i])}
+		if names[i] == "JSON" {
+			columns[i] = "json(" + columns[i] + ")::VARCHAR"
+		}
+	}
+	// The driver rounds the numbers in JSON, so such columns are fetched again as text.
+	if slices.Contains(names, "JSON") {
+		rows.Close()
+		if rows, err = s.conn.QueryContext(ctx, "SELECT "+strings.Join(columns, ", ")+from, arguments...); err != nil {
+			return nil, explain(ctx, err)
+		}
+		defer rows.Close()
 	}
 	size := 0
 	err = Each(rows, len(types), func(values []any) error {

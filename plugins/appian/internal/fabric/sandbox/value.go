@@ -72,6 +72,11 @@ func appendValue(out []byte, value any, sqlType string) []byte {
 		return append(out, "null"...)
 	case bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, *big.Int, duckdb.Decimal:
 		return fmt.Append(out, v)
+	case string:
+		if sqlType == "JSON" && jsontext.Value(v).IsValid() {
+			return append(out, v...)
+		}
+		return appendText(out, v)
 	case float32:
 		return appendFloat(out, float64(v), 32)
 	case float64:
