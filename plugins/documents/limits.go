@@ -1,0 +1,168 @@
+package documents
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/extract"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const mb = 1 << 20
+
+// A limit is what an action takes of one kind of file. Zero is no limit.
+type limit struct {
+	bytes int64
+	// pages bounds those that are asked for, and side an image's pixels.
+	pages, side int
+	// several takes this one's place for a file of more than one page.
+	several *limit
+}
+
+// A tool is an action with the files that it takes.
+type tool struct {
+	name   string
+	limits map[extract.Kind]limit
+}
+
+func queryTool() tool {
+	text := limit{bytes: 4.5 * mb}
+	return tool{"query_document", map[extract.Kind]limit{
+		extract.PDF:   {bytes: 25 * mb, pages: 100},
+		extract.Image: {bytes: 10 * mb, side: 10_000},
+		extract.TIFF:  {bytes: 10 * mb, side: 10_000, several: &limit{bytes: 10 * mb, pages: 100, side: 4000}},
+		extract.Word:  text, extract.HTML: text, extract.Text: text,
+	}}
+}
+
+func readTool() tool {
+	t := tool{"read_full_document", queryTool().limits}
+	t.limits[extract.TIFF].several.pages = 20
+	t.limits[extract.PDF] = limit{bytes: 25 * mb, pages: 20}
+	return t
+}
+
+func visualTool() tool {
+	return tool{"query_visual_document", map[extract.Kind]limit{
+		extract.PDF:   {bytes: 24 * mb, pages: 100},
+		extract.Image: {bytes: 3.75 * mb, side: 8000},
+		extract.TIFF:  {bytes: 3.75 * mb, side: 4000, several: &limit{bytes: 18 * mb, pages: 20, side: 4000}},
+	}}
+}
+
+func spreadsheetTool() tool {
+	return tool{"query_spreadsheet", map[extract.Kind]limit{extract.Spreadsheet: {bytes: 10 * mb}}}
+}
+
+func searchTool() tool {
+	each := limit{bytes: 50 * mb}
+	return tool{"semantic_search", map[extract.Kind]limit{extract.PDF: each, extract.Word: each, extract.HTML: each, extract.Text: each}}
+}
+
+// uploadTool takes all that any other does.
+func uploadTool() tool {
+	t := tool{"upload_document", searchTool().limits}
+	t.limits[extract.Image], t.limits[extract.Spreadsheet] = queryTool().limits[extract.Image], spreadsheetTool().limits[extract.Spreadsheet]
+	t.limits[extract.TIFF] = limit{bytes: 10 * mb, side: 10_000, several: &limit{bytes: 18 * mb, side: 4000}}
+	return t
+}
+
+// admitFile checks what is known before a file is opened.
+func (t tool) admitFile(name string, bytes int64) error {
+	kind := extract.KindOf(name)
+	l, ok := t.limits[kind]
+	if !ok {
+		return t.refuseType(name)
+	}
+	if l.several != nil && l.several.bytes > l.bytes {
+		l = *l.several
+	}
+	return t.admitSize(l, bytes)
+}
+
+func (t tool) refuseType(name string) error {
+	var types []string
+	for _, kind := range slices.Sorted(maps.Keys(t.limits)) {
+		types = append(types, kind.Types())
+	}
+	ending := "files with no ending"
+	if path.Ext(name) != "" {
+		ending = strings.ToLower(path.Ext(name)) + " files"
+	}
+	refusal := sdk.Errorf(sdk.CodeInvalidArgument, "%s does not take %s", t.name, ending)
+	for _, other := range []tool{queryTool(), spreadsheetTool()} {
+		if _, ok := other.limits[extract.KindOf(name)]; ok {
+			return refusal.WithHint("Use %s.", other.name)
+		}
+	}
+	return refusal.WithHint("Save it as one of %s.", strings.Join(types, ", "))
+}
+
+func (t tool) admitSize(l limit, bytes int64) error {
+	if bytes > l.bytes {
+		return sdk.Errorf(sdk.CodeTooLarge, "has %d bytes, over the limit of %s for such a file in %s", bytes, megabytes(l.bytes), t.name).
+			WithHint("Split it, or save it smaller.")
+	}
+	return nil
+}
+
+func megabytes(bytes int64) string { return fmt.Sprintf("%.4g MB", float64(bytes)/mb) }
+
+// admitShape checks the rest, and returns the pages that a range such as "1-3,7" names.
+// No range is all of them.
+func (t tool) admitShape(name string, bytes int64, shape extract.Shape, ranges string) ([]int, error) {
+	l := t.limits[extract.KindOf(name)]
+	if shape.Pages > 1 && l.several != nil {
+		l = *l.several
+	} else if shape.Pages > 1 && shape.Side > 0 {
+		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "is a TIFF of several pages, whatever its name").WithHint("Name it .tiff.")
+	}
+	if l.side > 0 && shape.Side > l.side {
+		return nil, sdk.Errorf(sdk.CodeTooLarge, "has a side of %d pixels, over the limit of %d for such a file in %s", shape.Side, l.side, t.name).
+			WithHint("Save it smaller.")
+	}
+	if err := t.admitSize(l, bytes); err != nil {
+		return nil, err
+	}
+	pages, err := parsePages(ranges, min(shape.Pages, extract.MaxPages))
+	if err == nil && l.pages > 0 && len(pages) > l.pages {
+		err = sdk.Errorf(sdk.CodeTooLarge, "%d pages are over the limit of %d for %s", len(pages), l.pages, t.name).
+			WithHint(`Ask for some of its %d at a time, as with pages "1-%d", or find the right ones with semantic_search.`, shape.Pages, l.pages)
+	}
+	return pages, err
+}
+
+func parsePages(ranges string, count int) (pages []int, err error) {
+	all := strings.TrimSpace(ranges) == ""
+	if !all && count == 0 {
+		return nil, sdk.Invalid(sdk.Problem{Field: "pages", Message: "a file of this type has no fixed pages", Hint: "Leave pages out."})
+	}
+	// A page is wanted if a range that starts at or before it reaches it.
+	reach := make([]int, count+1)
+	for one := range strings.SplitSeq(ranges, ",") {
+		if all {
+			reach[0] = count
+			break
+		}
+		first, last, isRange := strings.Cut(strings.ReplaceAll(one, "–", "-"), "-")
+		from, _ := strconv.Atoi(strings.TrimSpace(first))
+		to, _ := strconv.Atoi(strings.TrimSpace(last))
+		if !isRange {
+			to = from
+		}
+		if from < 1 || to < from || from > count {
+			return nil, sdk.Invalid(sdk.Problem{Field: "pages", Message: fmt.Sprintf("%.40q is not a page or a range of pages from 1 to %d", one, count), Hint: `Write them like "1-3,7".`})
+		}
+		reach[from] = max(reach[from], to)
+	}
+	for page, end := 1, reach[0]; page <= count; page++ {
+		if end = max(end, reach[page]); page <= end {
+			pages = append(pages, page)
+		}
+	}
+	return pages, nil
+}

@@ -1,0 +1,105 @@
+package documents
+
+import (
+	"context"
+	"slices"
+
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/extract"
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/library"
+)
+
+// textItem is a document's text in the cache. Its number goes up when a reader's output changes.
+const textItem = "text-1-"
+
+// A file is a document whose content is known by its digest, and fetched only if need be.
+type file struct {
+	library.Entry
+	kind    extract.Kind
+	content []byte
+}
+
+// identify checks a document's type and size. A file in the folder is read each time,
+// since a change need not show in its size or time.
+func (r request) identify(ctx context.Context, t tool, entry library.Entry) (*file, error) {
+	f := &file{Entry: entry, kind: extract.KindOf(entry.Name)}
+	if err := t.admitFile(f.Name, f.Bytes); err != nil {
+		return nil, err
+	}
+	if f.Digest == "" {
+		if err := r.fetch(ctx, f); err != nil {
+			return nil, err
+		}
+		f.Digest = library.Digest(f.content)
+	}
+	return f, nil
+}
+
+func (r request) fetch(ctx context.Context, f *file) (err error) {
+	if f.content == nil {
+		f.content, err = r.Content(ctx, f.Entry)
+	}
+	return err
+}
+
+// parse runs work on a file's content, once there is a slot for it.
+func (r request) parse(ctx context.Context, f *file, work func() error) error {
+	select {
+	case r.parsing <- struct{}{}:
+		defer func() { <-r.parsing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := r.fetch(ctx, f); err != nil {
+		return err
+	}
+	return work()
+}
+
+// A reading is the parts of a document that were asked for.
+type reading struct {
+	*file
+	extract.Document
+}
+
+// open finds a document, and reads the pages in the ranges.
+func (r request) open(ctx context.Context, t tool, name, ranges string) (*reading, error) {
+	entry, err := r.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	f, err := r.identify(ctx, t, entry)
+	if err != nil {
+		return nil, about(entry.Name, err)
+	}
+	d, err := r.extract(ctx, t, f, ranges)
+	return d, about(entry.Name, err)
+}
+
+func (r request) extract(ctx context.Context, t tool, f *file, ranges string) (*reading, error) {
+	admit := func(shape extract.Shape) error {
+		_, err := t.admitShape(f.Name, f.Bytes, shape, ranges)
+		return err
+	}
+	d, item := &reading{file: f}, textItem+string(f.kind)
+	if !r.cache.Get(f.Digest, item, &d.Document) {
+		err := r.parse(ctx, f, func() error {
+			document, err := r.reader.Read(ctx, f.kind, f.content, admit)
+			if err == nil {
+				d.Document = *document
+				r.cache.Put(f.Digest, item, document)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	pages, err := t.admitShape(f.Name, f.Bytes, d.Shape, ranges)
+	if d.Pages > 0 {
+		d.Parts = slices.DeleteFunc(d.Parts, func(part extract.Part) bool {
+			_, wanted := slices.BinarySearch(pages, part.Page)
+			return !wanted
+		})
+	}
+	return d, err
+}

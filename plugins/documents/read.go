@@ -1,0 +1,51 @@
+package documents
+
+import (
+	"context"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A target is one document, or some of its pages.
+type target struct {
+	Document string `json:"document" jsonschema:"The document's name, as list_documents gives it"`
+	Pages    string `json:"pages,omitempty" jsonschema:"Pages of a PDF or TIFF, such as 1-3,7. All by default"`
+}
+
+type fullText struct {
+	Document  string   `json:"document"`
+	PageCount int      `json:"page_count,omitzero"`
+	Unread    []unread `json:"unread,omitempty" jsonschema:"What could not be read, and why"`
+	Pages     []page   `json:"pages" jsonschema:"A file with no fixed pages has one, with no number"`
+}
+
+type page struct {
+	Page        int    `json:"page,omitzero"`
+	Text        string `json:"text"`
+	Transcribed bool   `json:"transcribed,omitzero" jsonschema:"A model read the text from a picture"`
+}
+
+// unreadMark stands for a scan's text, lest it be taken for a blank page.
+const unreadMark = "[not read: this is a picture]"
+
+func (s *service) read(ctx context.Context, call *sdk.Call, in target) (*fullText, error) {
+	r := s.begin(call)
+	d, err := r.open(ctx, readTool(), in.Document, in.Pages)
+	if err != nil {
+		return nil, err
+	}
+	out := &fullText{Document: d.Name, PageCount: d.Pages}
+	for _, part := range d.Parts {
+		out.Pages = append(out.Pages, page{Page: part.Page, Transcribed: part.Scan})
+	}
+	if out.Unread, err = r.complete(ctx, d); err != nil {
+		return nil, err
+	}
+	for n, part := range d.Parts {
+		out.Pages[n].Text = part.Text
+		if part.Scan {
+			out.Pages[n] = page{Page: part.Page, Text: shown(part)}
+		}
+	}
+	return out, nil
+}

@@ -1,0 +1,160 @@
+package documents
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/library"
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/passage"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	defaultResults = 8
+	// scansPerSearch bounds what one search spends on a model, and scanTime how long it waits for that.
+	scansPerSearch = 20
+	scanTime       = 2 * time.Minute
+	// maxUnread bounds the list of what was not searched.
+	maxUnread = 50
+)
+
+// A selection is some documents. An empty one is all that the caller may see.
+type selection struct {
+	Documents []string `json:"documents,omitempty" jsonschema:"Only these documents, and those in folders"`
+	Folders   []string `json:"folders,omitempty" jsonschema:"Only the documents in or below these folders, and those in documents"`
+}
+
+type searchInput struct {
+	Query string `json:"query" jsonschema:"What to look for: a question or some words"`
+	selection
+	Limit int `json:"limit,omitzero" jsonschema:"The most passages to return" minimum:"1" maximum:"50" default:"8"`
+}
+
+type searchOutput struct {
+	Results  []result `json:"results"`
+	Searched int      `json:"searched" jsonschema:"How many documents were searched"`
+	Notes    []string `json:"notes,omitempty"`
+	Unread   []unread `json:"unread,omitempty" jsonschema:"The documents and pages that were not searched, and why"`
+}
+
+type result struct {
+	Document string `json:"document"`
+	passage.Passage
+	Score float64 `json:"score" jsonschema:"Up to 1, relative to the other passages"`
+}
+
+func (s *service) search(ctx context.Context, call *sdk.Call, in searchInput) (*searchOutput, error) {
+	if err := checkQuery(in.Query); err != nil {
+		return nil, err
+	}
+	r := s.begin(call)
+	entries, err := r.Select(ctx, in.Documents, in.Folders)
+	if err != nil {
+		return nil, err
+	}
+	out := new(searchOutput)
+	readings, err := r.readAll(ctx, entries, out)
+	if err != nil {
+		return nil, err
+	}
+	out.Unread = slices.Insert(out.Unread, 0, r.readScans(ctx, readings)...)
+	if more := len(out.Unread) - maxUnread; more > 0 {
+		out.Unread, out.Notes = out.Unread[:maxUnread], append(out.Notes, fmt.Sprintf("%d more documents are unread.", more))
+	}
+
+	documents := make([]*indexed, len(readings))
+	for n, d := range readings {
+		documents[n] = r.index(d)
+	}
+	hits, note := r.rank(ctx, in.Query, documents)
+	if out.Searched = len(documents); note != "" {
+		out.Notes = append(out.Notes, note)
+	}
+	for _, hit := range hits[:min(len(hits), cmp.Or(in.Limit, defaultResults))] {
+		out.Results = append(out.Results, result{readings[hit.Source].Name, documents[hit.Source].words.Passages[hit.Passage], math.Round(hit.Score*1000) / 1000})
+	}
+	return out, nil
+}
+
+// readAll reads the documents that can be searched, and lists the others as unread: first those that failed.
+func (r request) readAll(ctx context.Context, entries []library.Entry, out *searchOutput) ([]*reading, error) {
+	t := searchTool()
+	var (
+		taken  []library.Entry
+		others []unread
+		total  int64
+	)
+	for _, entry := range entries {
+		if err := t.admitFile(entry.Name, entry.Bytes); err != nil {
+			others = append(others, unreadFor(entry.Name, nil, err))
+		} else {
+			taken, total = append(taken, entry), total+entry.Bytes
+		}
+	}
+	if total > r.settings.SearchBytes {
+		return nil, sdk.Errorf(sdk.CodeTooLarge, "the %d documents have %d bytes, over the limit of %s for one search", len(taken), total, megabytes(r.settings.SearchBytes)).
+			WithHint("Name some folders or documents, or have the operator raise search_bytes.")
+	}
+	readings, failures := make([]*reading, len(taken)), make([]error, len(taken))
+	var group errgroup.Group
+	group.SetLimit(cap(r.parsing))
+	for n, entry := range taken {
+		group.Go(func() error {
+			f, err := r.identify(ctx, t, entry)
+			if err == nil {
+				readings[n], err = r.extract(ctx, t, f, "")
+			}
+			if failures[n] = err; err != nil {
+				readings[n] = nil
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for n, err := range failures {
+		if err != nil {
+			out.Unread = append(out.Unread, unreadFor(taken[n].Name, nil, err))
+		}
+	}
+	out.Unread = append(out.Unread, others...)
+	return slices.DeleteFunc(readings, func(d *reading) bool { return d == nil }), nil
+}
+
+// readScans has a model read the first scans that none has read yet, and returns the rest.
+func (r request) readScans(ctx context.Context, readings []*reading) (gaps []unread) {
+	ctx, cancel := context.WithTimeout(ctx, scanTime)
+	defer cancel()
+	later := sdk.Errorf(sdk.CodeUnavailable, "scanned, and one search reads only %d such pages", scansPerSearch).
+		WithHint("Search again, or use query_document.")
+	left := scansPerSearch
+	var noModel error
+	for _, d := range readings {
+		r.recall(d)
+		pages, cause := d.scans(), noModel
+		if cause == nil {
+			cause = r.transcribe(ctx, d, pages[:min(len(pages), left)])
+			// A file that fails counts once, lest it keep all others from their turn.
+			if left -= len(pages) - len(d.scans()); cause != nil {
+				left = max(left-1, 0)
+			}
+		}
+		switch {
+		case pages == nil:
+			cause = nil
+		case cause == nil:
+			cause = later
+		case sdk.AsError(cause, "").Code == sdk.CodeUnavailable:
+			noModel = cause
+		}
+		gaps = append(gaps, d.gaps(cause)...)
+	}
+	return gaps
+}
