@@ -50,6 +50,11 @@ type Column struct {
 	// Doubt is set if the cells can be read in two ways, like 01/02/2024. The type is
 	// then Text. Whoever needs the values should fail with it.
 	Doubt error
+	// Stray, if not 0, is the line of the first cell that makes text of what are mostly
+	// numbers or dates.
+	Stray int
+	// Place is where the column stands in a sheet or a CSV file, from 0.
+	Place int
 
 	table  *Table
 	guess  Guess
@@ -165,6 +170,11 @@ func (r *Reader) ReadAll() (*Table, error) {
 			t.lines = append(t.lines, int32(r.line))
 		}
 	}
+	for place, column := range r.place {
+		if column >= 0 {
+			t.Columns[column].Place = place
+		}
+	}
 	r.typeColumns(t)
 	t.Notes = r.notes
 	return t, nil
@@ -193,6 +203,7 @@ func (r *Reader) typeColumns(t *Table) {
 			c.Doubt = c.fault(err)
 		}
 		if g.texts > 0 && g.codes == 0 && max(g.numbers, g.dates) > g.values/2 {
+			c.Stray = g.other.line
 			r.note("column %.80q is text because of row %d; if that cell means no value, list its text under nulls", c.Name, g.other.line)
 		}
 	}

@@ -1,0 +1,248 @@
+package sheet
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/sdk/table"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
+)
+
+// RowColumn is in every table, and has the row's number in its sheet.
+const RowColumn = "_row"
+
+// schemaTable holds the [Schema]. No sheet's name can have its brackets.
+const schemaTable = `"[schema]"`
+
+// exact is the size up to which a float64 holds every whole number.
+const exact = 1 << 53
+
+// A Schema describes the tables of a file.
+type Schema struct {
+	Tables []Table `json:"tables"`
+	// Notes say what was passed over.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// A Table is a sheet's rows, or those of them that are totals.
+type Table struct {
+	Name     string   `json:"name"`
+	Sheet    string   `json:"sheet"`
+	Rows     int      `json:"rows"`
+	FirstRow int      `json:"first_row,omitzero"`
+	LastRow  int      `json:"last_row,omitzero"`
+	Columns  []Column `json:"columns"`
+	Notes    []string `json:"notes,omitempty"`
+}
+
+// A Column is one of a table's.
+type Column struct {
+	Name   string     `json:"name"`
+	Letter string     `json:"letter"`
+	Type   table.Kind `json:"type"`
+	// Examples are its first distinct values.
+	Examples []string `json:"examples,omitempty"`
+	// Problem, if set, is why a query may not read the column.
+	Problem string `json:"problem,omitempty"`
+}
+
+func dsn(path, query string) string {
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: query}).String()
+}
+
+// Build writes a file's sheets to a database at path, whole or not at all.
+func Build(ctx context.Context, path, name string, data []byte, options Options) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), "building-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	defer temporary.Close()
+	db, err := sql.Open("sqlite", dsn(temporary.Name(), "_pragma=journal_mode(off)&_pragma=page_size(16384)"))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	// The context is checked between rows: the driver would start a goroutine for each.
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // the file is dropped
+	b := builder{tx: tx, options: options}
+	if b.schema.Notes, err = eachSheet(name, data, options, func(s *sheet) error { return b.add(ctx, s) }); err != nil {
+		return err
+	}
+	schema, err := json.Marshal(b.schema)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec("CREATE TABLE "+schemaTable+" AS SELECT ? AS json", schema); err != nil {
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
+}
+
+type builder struct {
+	tx      *sql.Tx
+	options Options
+	schema  Schema
+}
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func (b *builder) add(ctx context.Context, s *sheet) error {
+	data := Table{Name: b.tableName(s.name), Sheet: s.name, Notes: s.Notes}
+	for _, c := range s.Columns {
+		data.Columns = append(data.Columns, b.column(s, c))
+	}
+	var rows []int
+	for row := range s.Len() {
+		if _, total := slices.BinarySearch(s.totals, row); !total {
+			rows = append(rows, row)
+		}
+	}
+	if lines := s.suspects(); lines != nil {
+		data.Notes = append(data.Notes, fmt.Sprintf("rows %v are called totals, but do not add up the rows above, so they count as data", lines))
+	}
+	if s.totals == nil {
+		return b.write(ctx, s, data, rows)
+	}
+	totals := Table{Name: b.tableName(s.name + " totals"), Sheet: s.name, Columns: slices.Clone(data.Columns)}
+	data.Notes = append(data.Notes, fmt.Sprintf("the rows that add up others (%d, from row %d) are left out, and are in the table %q",
+		len(s.totals), s.Line(s.totals[0]), totals.Name))
+	if err := b.write(ctx, s, data, rows); err != nil {
+		return err
+	}
+	return b.write(ctx, s, totals, s.totals)
+}
+
+func (b *builder) tableName(name string) string {
+	if name = strings.TrimSpace(name); strings.HasPrefix(strings.ToLower(name), "sqlite_") {
+		name = "_" + name
+	}
+	for slices.ContainsFunc(b.schema.Tables, func(t Table) bool { return strings.EqualFold(t.Name, name) }) {
+		name += "_"
+	}
+	return name
+}
+
+func (b *builder) column(s *sheet, c *table.Column) Column {
+	column := Column{Name: strings.ReplaceAll(c.Name, "\x00", " ")}
+	for strings.EqualFold(column.Name, RowColumn) || column.Name != c.Name && s.Column(column.Name) != nil {
+		column.Name += "_"
+	}
+	for n := c.Place + 1; n > 0; n = (n - 1) / 26 {
+		column.Letter = string(rune('A'+(n-1)%26)) + column.Letter
+	}
+	// SQLite would add up and sort such texts without a word, and wrongly.
+	switch {
+	case slices.ContainsFunc(b.options.AsText, func(name string) bool { return strings.EqualFold(name, c.Name) }):
+		c.Type = table.Type{Kind: table.Text}
+	case c.Doubt != nil:
+		column.Problem = c.Doubt.Error()
+	case c.Stray != 0:
+		row := sort.Search(s.Len(), func(row int) bool { return s.Line(row) >= c.Stray })
+		column.Problem = fmt.Sprintf("column %.80q has mostly numbers or dates, but %s%d is %.40q; list that under nulls if it means no value, "+
+			"or the column under as_text", c.Name, column.Letter, c.Stray, c.Cell(row).Text)
+	}
+	column.Type = c.Type.Kind
+	return column
+}
+
+// examples returns up to eight of the first distinct texts, which shows how categories are spelt, or two other values.
+func examples(c *table.Column, rows []int) (values []string) {
+	most := 2
+	if c.Type.Kind == table.Text {
+		most = 8
+	}
+	for _, row := range rows[:min(len(rows), 1000)] {
+		if value := stored(c, row); value != nil && len(values) < most {
+			if example := text.Clip(spell(value), 40); !slices.Contains(values, example) {
+				values = append(values, example)
+			}
+		}
+	}
+	return values
+}
+
+// declaration makes numbers REAL, so that 1/2 is a half, unless that would round them.
+// Texts compare without regard to case, as they do in a spreadsheet.
+func declaration(c *table.Column, rows []int) string {
+	switch c.Type.Kind {
+	case table.Integer:
+		for _, row := range rows {
+			if cell := c.Cell(row); len(cell.Text) > 4 {
+				if n, _ := c.Type.Int(cell); n >= exact || n <= -exact {
+					return "INTEGER"
+				}
+			}
+		}
+		return "REAL"
+	case table.Decimal, table.Boolean:
+		return "REAL"
+	}
+	return "TEXT COLLATE NOCASE"
+}
+
+// stored returns a cell as SQLite keeps it.
+func stored(c *table.Column, row int) any {
+	value := c.Value(row)
+	moment, ok := value.(time.Time)
+	switch {
+	case !ok:
+		return value
+	case c.Type.Kind == table.Date:
+		return moment.Format(time.DateOnly)
+	case c.Type.Kind == table.Time:
+		return moment.Format("15:04:05.999")
+	}
+	return moment.Format("2006-01-02 15:04:05.999")
+}
+
+func (b *builder) write(ctx context.Context, s *sheet, t Table, rows []int) error {
+	definitions := []string{RowColumn + " INTEGER PRIMARY KEY"}
+	for n, c := range s.Columns {
+		definitions = append(definitions, quote(t.Columns[n].Name)+" "+declaration(c, rows))
+		t.Columns[n].Examples = examples(c, rows)
+	}
+	if t.Rows = len(rows); t.Rows > 0 {
+		t.FirstRow, t.LastRow = s.Line(rows[0]), s.Line(rows[len(rows)-1])
+	}
+	b.schema.Tables = append(b.schema.Tables, t)
+	if _, err := b.tx.Exec(fmt.Sprintf("CREATE TABLE %s (%s)", quote(t.Name), strings.Join(definitions, ","))); err != nil {
+		return err
+	}
+	insert, err := b.tx.Prepare(fmt.Sprintf("INSERT INTO %s VALUES (?%s)", quote(t.Name), strings.Repeat(",?", len(s.Columns))))
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	values := make([]any, len(definitions))
+	for _, row := range rows {
+		values[0] = int64(s.Line(row))
+		for n, c := range s.Columns {
+			values[n+1] = stored(c, row)
+		}
+		if _, err := insert.Exec(values...); err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,254 @@
+package sheet
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// The limits of a query. maxValue is in bytes, and bounds each text and each row being sorted.
+const (
+	maxSQL         = 10_000
+	maxValue       = 256 << 10
+	maxResultRows  = 1000
+	maxResultBytes = 4 << 20
+	queryTime      = 15 * time.Second
+)
+
+// A Book is an open database from [Build]. It serves one query at a time.
+type Book struct {
+	Schema
+	db   *sql.DB
+	conn *sql.Conn
+}
+
+// Open opens a database for reading only.
+func Open(ctx context.Context, path string) (*Book, error) {
+	// Without _dqs=0, a misspelt "name" would be taken for a text.
+	db, err := sql.Open("sqlite", dsn(path, "mode=ro&immutable=1&_dqs=0&_pragma=temp_store(file)"))
+	if err != nil {
+		return nil, err
+	}
+	b := &Book{db: db}
+	if err := b.connect(ctx); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Book) connect(ctx context.Context) (err error) {
+	if b.conn, err = b.db.Conn(ctx); err != nil {
+		return err
+	}
+	var schema []byte
+	if err := b.conn.QueryRowContext(ctx, "SELECT json FROM "+schemaTable).Scan(&schema); err != nil {
+		return err
+	}
+	for id, limit := range map[int]int{sqlite3.SQLITE_LIMIT_LENGTH: maxValue, sqlite3.SQLITE_LIMIT_COLUMN: 2*maxColumns + 2, sqlite3.SQLITE_LIMIT_VDBE_OP: 25_000} {
+		if _, err := sqlite.Limit(b.conn, id, limit); err != nil {
+			return err
+		}
+	}
+	return json.Unmarshal(schema, &b.Schema)
+}
+
+// Close closes the database.
+func (b *Book) Close() {
+	if b.conn != nil {
+		_ = b.conn.Close()
+	}
+	_ = b.db.Close()
+}
+
+// A Result is what a query computed.
+type Result struct {
+	Columns   []string     `json:"columns,omitempty"`
+	Rows      [][]sdk.JSON `json:"rows,omitzero"`
+	Citations []Citation   `json:"citations,omitempty"`
+	Notes     []string     `json:"notes,omitempty"`
+}
+
+// ErrQuery is in the chain of an error that a better query may avoid.
+var ErrQuery = errors.New("faulty query")
+
+func faulty(format string, args ...any) error {
+	return errors.Join(ErrQuery, sdk.Invalid(sdk.Problem{
+		Field: "sql", Message: fmt.Sprintf(format, args...),
+		Hint: "Write one SELECT for SQLite. With neither sql nor query, the action lists the tables and columns.",
+	}))
+}
+
+// Query runs one SELECT.
+func (b *Book) Query(ctx context.Context, query string) (*Result, error) {
+	if query = strings.TrimRight(strings.TrimSpace(query), "; \t\r\n"); query == "" || len(query) > maxSQL || strings.Contains(query, "\x00") {
+		return nil, faulty("expected a statement of up to %d bytes", maxSQL)
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTime)
+	defer cancel()
+	w := &watch{Schema: &b.Schema, read: map[origin]bool{}}
+	var outputs []sqlite.ColumnInfo
+	err := b.conn.Raw(func(driver any) (err error) {
+		conn := driver.(interface {
+			sqlite.AuthorizerRegisterer
+			ColumnInfo(string) ([]sqlite.ColumnInfo, error)
+		})
+		if err = conn.RegisterAuthorizer(w.authorize); err == nil {
+			outputs, err = conn.ColumnInfo(query)
+		}
+		return err
+	})
+	switch {
+	case w.refusal != nil:
+		return nil, w.refusal
+	case err != nil:
+		return nil, b.failure(ctx, err)
+	case len(w.read) == 0:
+		return nil, faulty("it reads no table, so nothing would be computed from the file")
+	}
+
+	result := &Result{Rows: [][]sdk.JSON{}}
+	for _, output := range outputs {
+		result.Columns = append(result.Columns, output.Name)
+	}
+	// The driver can interrupt only the first step, so all the work is made to happen in it.
+	// Nor can the statement break out of the brackets, since it parsed without them.
+	rows, err := b.conn.QueryContext(ctx, fmt.Sprintf("WITH \"[result]\" AS MATERIALIZED (SELECT * FROM (\n%s\n) LIMIT %d) SELECT * FROM \"[result]\"", query, maxResultRows+1))
+	if err == nil {
+		err = result.collect(rows)
+	}
+	if err != nil {
+		return nil, b.failure(ctx, err)
+	}
+	w.cite(result, outputs)
+	return result, nil
+}
+
+func (b *Book) failure(ctx context.Context, err error) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return sdk.Errorf(sdk.CodeTimeout, "the query takes over the limit of %v", queryTime).WithHint("Join fewer rows.")
+	}
+	e, ok := errors.AsType[*sqlite.Error](err)
+	switch {
+	case !ok:
+		return err
+	case e.Code() == sqlite3.SQLITE_TOOBIG:
+		return faulty("it makes a value of over the limit of %d KB", maxValue>>10)
+	case e.Code() == sqlite3.SQLITE_NOMEM:
+		return faulty("it is too complex")
+	}
+	var names []string
+	for _, t := range b.Tables {
+		names = append(names, t.Name)
+	}
+	return faulty("%s", strings.Join(append([]string{fmt.Sprintf("%v; the tables are %q", err, names)}, b.Notes...), "; "))
+}
+
+func (r *Result) collect(rows *sql.Rows) error {
+	defer rows.Close()
+	values, targets := make([]any, len(r.Columns)), make([]any, len(r.Columns))
+	for n := range values {
+		targets[n] = &values[n]
+	}
+	for size := 0; rows.Next(); {
+		if len(r.Rows) == maxResultRows || size > maxResultBytes {
+			r.Notes = append(r.Notes, fmt.Sprintf("there are more rows than these %d; aggregate them, or page with LIMIT and OFFSET", len(r.Rows)))
+			break
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		row := make([]sdk.JSON, len(values))
+		for n, value := range values {
+			row[n] = encode(value)
+			size += len(row[n])
+		}
+		r.Rows = append(r.Rows, row)
+	}
+	return rows.Err()
+}
+
+func encode(value any) sdk.JSON {
+	switch v := value.(type) {
+	case nil:
+		return sdk.JSON("null")
+	case int64:
+		return sdk.JSON(spell(v))
+	case float64:
+		if !math.IsInf(v, 0) {
+			return sdk.JSON(spell(v))
+		}
+	}
+	quoted, _ := jsontext.AppendQuote(nil, spell(value)) // Bytes that are not UTF-8 are replaced.
+	return quoted
+}
+
+// spell gives fractions the 15 digits that a spreadsheet shows, so that 0.1 + 0.2 is 0.3.
+func spell(value any) string {
+	switch v := value.(type) {
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) <= exact {
+			return strconv.FormatInt(int64(v), 10)
+		}
+		return strconv.FormatFloat(v, 'g', 15, 64)
+	case []byte:
+		return string(v)
+	}
+	return fmt.Sprint(value)
+}
+
+// An origin is a column of a table.
+type origin struct{ table, column string }
+
+// A watch lets a statement only read the sheets, and notes what it reads.
+type watch struct {
+	*Schema
+	read    map[origin]bool
+	refusal error
+}
+
+func (w *watch) table(name string) *Table {
+	if at := slices.IndexFunc(w.Tables, func(t Table) bool { return strings.EqualFold(t.Name, name) }); at >= 0 {
+		return &w.Tables[at]
+	}
+	return nil
+}
+
+func (t *Table) column(name string) *Column {
+	if at := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); at >= 0 {
+		return &t.Columns[at]
+	}
+	return nil
+}
+
+func (w *watch) authorize(action sqlite.AuthorizerActionCode, name, column, _, _ string) sqlite.AuthorizerReturnCode {
+	t := w.table(name)
+	switch {
+	case action == sqlite.AuthSelect, action == sqlite.AuthFunction, action == sqlite.AuthRecursive:
+	case action == sqlite.AuthRead && t != nil:
+		if c := t.column(column); c != nil && c.Problem != "" {
+			w.refusal = sdk.Errorf(sdk.CodeInvalidArgument, "table %q: %s", t.Name, c.Problem)
+			return sqlite.AuthorizerDeny
+		}
+		w.read[origin{t.Name, column}] = true
+	case action == sqlite.AuthRead && column == "":
+		// Counting the rows of a WITH reads no cell.
+	default:
+		w.refusal = faulty("it may only read the file's tables")
+		return sqlite.AuthorizerDeny
+	}
+	return sqlite.AuthorizerOK
+}

@@ -1,0 +1,174 @@
+// Package sheet turns a spreadsheet into a SQLite file, and runs queries on it.
+package sheet
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/table"
+)
+
+// The limits of a file. Headers do not count.
+const (
+	maxCells    = 2_000_000
+	maxRows     = 40_000
+	maxColumns  = 200
+	maxSheets   = 100
+	maxUnpacked = 256 << 20
+)
+
+// Options settle what a file leaves open. Errors name the one that is needed.
+type Options struct {
+	Sheet     string   `json:"sheet,omitempty" jsonschema:"Read only this sheet. All visible ones by default"`
+	HeaderRow int      `json:"header_row,omitzero" jsonschema:"The row that names the columns, if the wrong one is found" minimum:"1"`
+	NoHeader  bool     `json:"no_header,omitzero" jsonschema:"No row names the columns"`
+	Nulls     []string `json:"nulls,omitempty" jsonschema:"Texts that stand for an empty cell, such as n/a" maxItems:"100"`
+	AsText    []string `json:"as_text,omitempty" jsonschema:"Columns to read as they are spelt"`
+	DateOrder string   `json:"date_order,omitempty" jsonschema:"What 01/02/2024 means" enum:"DMY,MDY"`
+	Decimal   string   `json:"decimal,omitempty" jsonschema:"The decimal mark: a point or a comma"`
+	Separator string   `json:"separator,omitempty" jsonschema:"A CSV file's, if the wrong one is found"`
+	Encoding  string   `json:"encoding,omitempty" jsonschema:"A CSV file's, if it is not UTF-8: windows-1252"`
+}
+
+func (o Options) table() table.Options {
+	return table.Options{
+		HeaderRow: o.HeaderRow, NoHeader: o.NoHeader, Nulls: o.Nulls, DateOrder: o.DateOrder, Decimal: o.Decimal,
+		Separator: o.Separator, Encoding: o.Encoding, MaxRows: maxRows, MaxCells: maxCells, MaxBytes: maxUnpacked,
+	}
+}
+
+// csvSheet names the one table of a CSV file.
+const csvSheet = "data"
+
+// A source is a sheet that can be opened more than once.
+type source struct {
+	name   string
+	hidden bool
+	open   func(table.Options) (*table.Reader, error)
+}
+
+func sources(name string, data []byte, options table.Options) ([]source, error) {
+	// A workbook is a zip file or a compound file, whatever its name.
+	if table.FormatOf(name) != table.Excel && !bytes.HasPrefix(data, []byte("PK\x03\x04")) && !bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")) {
+		return []source{{name: csvSheet, open: func(o table.Options) (*table.Reader, error) { return table.Open(name, data, o) }}}, nil
+	}
+	book, err := table.OpenWorkbook(data, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(book.Sheets) > maxSheets {
+		return nil, tooLarge("has %d sheets, over the limit of %d", len(book.Sheets), maxSheets)
+	}
+	var all []source
+	for _, sheet := range book.Sheets {
+		all = append(all, source{sheet.Name, sheet.Hidden, func(o table.Options) (*table.Reader, error) {
+			o.Sheet = sheet.Name
+			return book.Open(o)
+		}})
+	}
+	return all, nil
+}
+
+// Check refuses a workbook that cannot be opened. What depends on options shows in [Build].
+func Check(name string, data []byte) error {
+	_, err := sources(name, data, Options{}.table())
+	return err
+}
+
+func tooLarge(format string, args ...any) error {
+	return sdk.Errorf(sdk.CodeTooLarge, format, args...).WithHint("Split it.")
+}
+
+// A sheet is the cells of a source, and which of its rows add up others.
+type sheet struct {
+	*table.Table
+	name   string
+	totals []int
+}
+
+func (s source) read(options table.Options) (*sheet, error) {
+	cells, err := s.cells(options)
+	if err != nil {
+		return nil, err
+	}
+	totals, labels := findTotals(cells)
+	// The word Total makes text of a column of dates or numbers.
+	if len(labels) > 0 {
+		options.Nulls = slices.Concat(options.Nulls, labels)
+		if cells, err = s.cells(options); err != nil {
+			return nil, err
+		}
+	}
+	return &sheet{cells, s.name, totals}, nil
+}
+
+func (s source) cells(options table.Options) (*table.Table, error) {
+	reader, err := s.open(options)
+	if err != nil {
+		return nil, err
+	}
+	cells, err := reader.ReadAll()
+	if err == nil && len(cells.Columns) > maxColumns {
+		return nil, tooLarge("has %d columns, over the limit of %d", len(cells.Columns), maxColumns)
+	}
+	return cells, err
+}
+
+// eachSheet reads the sheets one at a time. It returns notes on those that it passes over.
+func eachSheet(name string, data []byte, options Options, use func(*sheet) error) (notes []string, err error) {
+	if err := options.table().Check(); err != nil {
+		return nil, err
+	}
+	all, err := sources(name, data, options.table())
+	if err != nil {
+		return nil, err
+	}
+	var (
+		names       []string
+		fault       error
+		cells, read int
+	)
+	for _, s := range all {
+		if names = append(names, s.name); options.Sheet != "" && !strings.EqualFold(strings.TrimSpace(s.name), strings.TrimSpace(options.Sheet)) {
+			continue
+		} else if s.hidden && options.Sheet == "" {
+			notes = append(notes, fmt.Sprintf("sheet %q is hidden, and is read only if sheet names it", s.name))
+			continue
+		}
+		content, err := s.read(options.table())
+		if err != nil {
+			failure := *sdk.AsError(err, sdk.CodeInvalidArgument)
+			if len(all) > 1 {
+				failure.Message = fmt.Sprintf("sheet %q: %s", s.name, failure.Message)
+			}
+			switch failure.Code {
+			case sdk.CodeTooLarge:
+				return nil, &failure
+			case sdk.CodeNotFound:
+				// It is empty.
+			default:
+				notes, fault = append(notes, "not read: "+failure.Message), cmp.Or(fault, error(&failure))
+			}
+			continue
+		}
+		if cells, read = cells+content.Len()*len(content.Columns), read+1; cells > maxCells {
+			return nil, tooLarge("has over the limit of %d cells", maxCells)
+		}
+		if err := use(content); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case read > 0:
+		return notes, nil
+	case fault != nil:
+		return nil, fault
+	case options.Sheet != "":
+		return nil, sdk.Invalid(sdk.Problem{Field: "sheet", Message: fmt.Sprintf("%.80q is not one of %.80q, or is empty", options.Sheet, names)})
+	}
+	return nil, sdk.Errorf(sdk.CodeInvalidArgument, "has no cells in any visible sheet")
+}

@@ -1,0 +1,91 @@
+package sheet
+
+import (
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/patchbay-gateway/patchbay/sdk/table"
+)
+
+var totalLabel = regexp.MustCompile(`(?i)\b((sub|grand|zwischen|gesamt)?(totals?|totaal|totale|sum|summe|somme|suma)|gesamt)\b|合計|合计|итого`)
+
+// longestLabel is in bytes. A longer cell is prose.
+const longestLabel = 60
+
+// findTotals returns the rows that add up rows above them, which a SUM would count twice.
+// Such a row has a label like Total, or is the last and has no text at all. In both cases
+// one of its numbers must be that sum, since Total is also the name of a company.
+// Labels are those of them that stand in columns of numbers or dates.
+func findTotals(t *table.Table) (rows []int, labels []string) {
+	var numeric, texts []*table.Column
+	for _, c := range t.Columns {
+		if c.Type.Kind == table.Integer || c.Type.Kind == table.Decimal {
+			numeric = append(numeric, c)
+		} else if !c.Empty() {
+			texts = append(texts, c)
+		}
+	}
+	// all adds up every row so far, and run those since the last total.
+	all, run := make([]float64, len(numeric)), make([]float64, len(numeric))
+	values := make([]float64, len(numeric))
+	for row := range t.Len() {
+		adds := false
+		for n, c := range numeric {
+			values[n], _ = c.Type.Float(c.Cell(row))
+			adds = adds || values[n] != 0 && (near(values[n], all[n]) || near(values[n], run[n]))
+		}
+		if adds {
+			label, bare := labelOf(texts, row)
+			if adds = label != nil || bare && len(texts) > 0 && row == t.Len()-1 && row > 1; adds && label != nil && (label.Stray != 0 || label.Doubt != nil) {
+				if text := label.Cell(row).Text; !slices.Contains(labels, text) && len(labels) < 100 {
+					labels = append(labels, text)
+				}
+			}
+		}
+		if adds {
+			rows = append(rows, row)
+			clear(run)
+			continue
+		}
+		for n, value := range values {
+			all[n], run[n] = all[n]+value, run[n]+value
+		}
+	}
+	return rows, labels
+}
+
+func near(a, b float64) bool { return math.Abs(a-b) <= 0.011+1e-12*math.Abs(a) }
+
+// labelOf returns the column that calls a row a total, and whether the row has no text.
+// A total leaves the other texts of its row empty, or all but one.
+func labelOf(texts []*table.Column, row int) (label *table.Column, bare bool) {
+	filled := 0
+	for _, c := range texts {
+		text := c.Cell(row).Text
+		if text != "" {
+			filled++
+		}
+		if label == nil && len(text) <= longestLabel && totalLabel.MatchString(text) {
+			label = c
+		}
+	}
+	if filled > 2 {
+		return nil, false
+	}
+	return label, filled == 0
+}
+
+// suspects returns the lines of up to three rows that are called totals, but were not found to be.
+func (s *sheet) suspects() (lines []int) {
+	texts := slices.DeleteFunc(slices.Clone(s.Columns), func(c *table.Column) bool { return c.Type.Kind != table.Text })
+	for row := s.Len() - 1; row >= 0 && len(lines) < 3; row-- {
+		if _, known := slices.BinarySearch(s.totals, row); !known {
+			if label, _ := labelOf(texts[:min(len(texts), 3)], row); label != nil {
+				lines = append(lines, s.Line(row))
+			}
+		}
+	}
+	slices.Reverse(lines)
+	return lines
+}
