@@ -6,6 +6,8 @@
 package audit
 
 import (
+	"context"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -13,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -159,4 +162,16 @@ func overwrite() string {
 		sets[i] = name + " = excluded." + name
 	}
 	return "ON CONFLICT (time_us, id) DO UPDATE SET " + strings.Join(sets, ", ")
+}
+
+// Write stores a record as part of a transaction, in place of one with its Time and
+// ID. It is for a record that must stand or fall with a change to the database.
+func Write(ctx context.Context, tx *store.Tx, r *Record) error {
+	row := newRow(r, r.Outcome)
+	marks := make([]string, len(row))
+	for i := range marks {
+		marks[i] = "$" + strconv.Itoa(i+1)
+	}
+	_, err := tx.Exec(ctx, "INSERT INTO audit ("+columns+") VALUES ("+strings.Join(marks, ",")+") "+overwrite(), row[:]...)
+	return err
 }

@@ -176,25 +176,26 @@ func (c collection[T]) Delete(ctx context.Context, v Viewer, ref string) (Item, 
 	return c.item(c.Store.Delete(ctx, v, ref))
 }
 
-func (c collection[T]) Faults(ctx context.Context) (faults []sdk.Finding) {
-	c.loading.Lock()
-	files := make(map[string]loadedFile[T], len(c.files))
-	for label, file := range c.files {
+// Faults returns what is wrong with the kind's files.
+func (s *Store[T]) Faults(ctx context.Context) (faults []sdk.Finding) {
+	s.loading.Lock()
+	files := make(map[string]loadedFile[T], len(s.files))
+	for label, file := range s.files {
 		files[label] = *file
 	}
-	c.loading.Unlock()
+	s.loading.Unlock()
 	for _, label := range slices.Sorted(maps.Keys(files)) {
 		file := files[label]
 		faults = append(append(faults, file.faults...), file.twin...)
-		if file.faults != nil || c.kind.Admit == nil {
+		if file.faults != nil || s.kind.Admit == nil {
 			continue
 		}
-		value, err := c.clone(file.object.Value)
+		value, err := s.clone(file.object.Value)
 		if err == nil {
-			err = c.kind.Admit(ctx, c.library, value)
+			err = s.kind.Admit(ctx, s.library, value)
 		}
 		if err != nil {
-			faults = append(faults, locate(label, c.lines(label), err)...)
+			faults = append(faults, locate(label, s.lines(label), err)...)
 		}
 	}
 	return faults

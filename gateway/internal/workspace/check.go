@@ -56,6 +56,7 @@ func (s *Settings) check(file *yamlfile.File) {
 	s.Telemetry.check(at.Key("telemetry"))
 	s.Workflows.check(at.Key("workflows"))
 	s.Agents.check(at.Key("agents"))
+	s.Evaluation.check(at.Key("evaluation"))
 	s.Guardrails.check(at.Key("guardrails"), s.Providers)
 	for name, provider := range s.Providers {
 		if provider.Fault == nil {

@@ -20,15 +20,16 @@ type Settings struct {
 	// UI offers the tools and resources of widgets. It is on unless set to false.
 	UI bool `json:"ui"`
 
-	Limits    Limits              `json:"limits"`
-	Audit     Audit               `json:"audit"`
-	Search    Search              `json:"search"`
-	OIDC      *OIDC               `json:"oidc"`
-	Telemetry Telemetry           `json:"telemetry"`
-	Workflows Workflows           `json:"workflows"`
-	Agents    Agents              `json:"agents"`
-	Providers map[string]Provider `json:"providers"`
-	Apps      map[string]App      `json:"apps"`
+	Limits     Limits              `json:"limits"`
+	Audit      Audit               `json:"audit"`
+	Search     Search              `json:"search"`
+	OIDC       *OIDC               `json:"oidc"`
+	Telemetry  Telemetry           `json:"telemetry"`
+	Workflows  Workflows           `json:"workflows"`
+	Agents     Agents              `json:"agents"`
+	Evaluation Evaluation          `json:"evaluation"`
+	Providers  map[string]Provider `json:"providers"`
+	Apps       map[string]App      `json:"apps"`
 
 	Guardrails Guardrails `json:"guardrails"`
 }
@@ -51,6 +52,8 @@ type Audit struct {
 	RetentionDays int `json:"retention_days"`
 	// Payloads also records each call's arguments and result.
 	Payloads bool `json:"payloads"`
+	// AgentIO also records what each run of an agent was asked, and what it answered.
+	AgentIO bool `json:"agent_io"`
 }
 
 // Search says where embeddings come from, if not from a pulled model.
@@ -142,6 +145,8 @@ func defaults() Settings {
 
 		Workflows: Workflows{RetentionDays: 30, HoldFor: 7 * 24 * time.Hour},
 		Agents:    Agents{MaxToolCalls: 30, TokenBudget: 2_000_000, SubAgentTimeout: time.Hour},
+
+		Evaluation: Evaluation{Concurrency: 4, CaseTimeout: 10 * time.Minute},
 	}
 }
 
