@@ -1,11 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agentrun"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
@@ -14,7 +16,8 @@ import (
 
 // workflows are the runs of the definitions, and the calls that policy holds.
 type workflows struct {
-	runs *run.Service
+	runs   *run.Service
+	agents *agentrun.Service
 }
 
 func (g *Gateway) openWorkflows(ctx context.Context) error {
@@ -23,15 +26,16 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 	}
 	models := &model.Models{Settings: g.workspace.Load, Log: g.config.Log}
 	runs := run.Open(run.Config{
-		DB: g.db, Invoker: g.invoker, Models: models, CallerNow: g.callerNow, Actor: g.actor,
+		DB: g.db, Invoker: g.invoker, Models: models, CallerNow: g.callerNow, Actor: g.objects.agents.Within,
+		Agents:   func(runs *run.Service) run.Agents { return g.openAgentRuns(runs, models) },
 		Link:     func(id string) string { return g.linkBase() + "/console/runs/" + id },
 		Settings: g.workspace.Load, Log: g.config.Log,
 	})
 	g.onClose(runs.Close)
 	g.workflows.runs, g.invoker.Holder, g.services.Runs = runs, runs, runs
 	g.invoker.Services.Workflows, g.invoker.Services.History = run.Workflows{Library: g.definitions.Library, Runs: runs}, runs.History
-	g.invoker.Services.Ask = func(ctx context.Context, _ *access.Actor, p sdk.Prompt) (sdk.JSON, error) {
-		request := model.Request{Model: p.Model, Source: "a plugin", System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema}
+	g.invoker.Services.Ask = func(ctx context.Context, actor *access.Actor, p sdk.Prompt) (sdk.JSON, error) {
+		request := model.Request{Model: cmp.Or(p.Model, actor.Agent.Model), Source: "a plugin", System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema}
 		for _, image := range p.Images {
 			request.Images = append(request.Images, model.Image{MediaType: image.ContentType, Data: image.Content})
 		}
@@ -42,6 +46,7 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 
 func (g *Gateway) controlWorkflows(mux *http.ServeMux) {
 	g.controlDefinitions(mux)
+	g.controlAgentRuns(mux)
 	control.StartRun.Handle(mux, g.startForOperator)
 	control.ChangeRun.Handle(mux, g.changeForOperator)
 	control.GetRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*run.Run, error) {

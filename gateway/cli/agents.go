@@ -16,6 +16,7 @@ type agentStore = object.Store[agent.Agent]
 
 func (p *program) agentCommand() *cobra.Command {
 	cmd := p.kindCommand("agent", "Manage agents: instructions, apps, tools and policy", gateway.AgentKind(nil))
+	cmd.AddCommand(p.agentRunCommands()...)
 	cmd.AddCommand(
 		p.agentSaveCommand("create", "Make an agent", func(ctx context.Context, agents *agentStore, name string, set func(*agent.Agent)) (*object.Object[agent.Agent], error) {
 			a := &agent.Agent{Name: name}

@@ -69,7 +69,7 @@ func (p *program) runsCommand() *cobra.Command {
 				}
 				var rows [][]string
 				for _, r := range runs {
-					rows = append(rows, []string{r.ID, cmp.Or(r.WorkflowID, r.HeldCall), string(r.Status), r.Agent, r.StartedBy, localTime(r.StartedAt)})
+					rows = append(rows, []string{r.ID, r.Title(), string(r.Status), r.Agent, r.StartedBy, localTime(r.StartedAt)})
 				}
 				p.table([]string{"RUN", "OF", "STATUS", "AGENT", "USER", "STARTED"}, rows)
 				p.advise("See one with: %s", p.command("workflow", "status", runs[0].ID))
@@ -188,7 +188,7 @@ func follow[In any](ctx context.Context, p *program, op control.Op[In, *run.Run]
 }
 
 func (p *program) printRun(r *run.Run) {
-	p.printf("%s of %s: %s", cmp.Or(r.ID, "Dry run"), cmp.Or(r.WorkflowID, r.HeldCall), r.Status)
+	p.printf("%s of %s: %s", cmp.Or(r.ID, "Dry run"), r.Title(), r.Status)
 	if r.Steps != nil {
 		var rows [][]string
 		for _, step := range r.Steps {

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -54,8 +55,10 @@ type Agent struct {
 	MaxToolCalls int   `json:"max_tool_calls,omitzero"`
 	TokenBudget  int64 `json:"token_budget,omitzero"`
 
-	// Bounds are set by [Agent.Within], and bounding are the agents that they name.
+	// Bounds are set by [Agent.Within], as are the agents that they name, and this
+	// one without them.
 	Bounds   Bounds `json:"-"`
+	defined  *Agent
 	bounding []*Agent
 }
 
@@ -73,9 +76,17 @@ func (a *Agent) Within(bounds Bounds, through []*Agent) *Agent {
 		return a
 	}
 	bounded := *a
-	bounded.Bounds, bounded.bounding = bounds, through
+	bounded.Bounds, bounded.bounding, bounded.defined = bounds, through, a
 	bounded.ReadOnly = a.ReadOnly || bounds.ReadOnly || slices.ContainsFunc(through, func(outer *Agent) bool { return outer.ReadOnly })
 	return &bounded
+}
+
+// Defined returns the agent without its bounds.
+func (a *Agent) Defined() *Agent { return cmp.Or(a.defined, a) }
+
+// Same reports whether two agents are one version, within the same versions of others.
+func (a *Agent) Same(other *Agent) bool {
+	return a.Defined() == other.Defined() && slices.Equal(a.bounding, other.bounding)
 }
 
 // Inward returns the bounds of an agent that is started through this one.

@@ -194,7 +194,7 @@ func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error 
 		steps[i] = numberedStep{step, i + 1, time.Duration(step.DurationMS * float64(time.Millisecond))}
 	}
 	page.Numbered = paginate(v, steps)
-	return v.show("run", cmp.Or(r.WorkflowID, r.HeldCall), page, refusal)
+	return v.show("run", r.Title(), page, refusal)
 }
 
 // changeRun does what the button that was pressed says.

@@ -60,6 +60,8 @@ type Kind[T any] struct {
 	// Admit is a further check that consults other kinds. It refuses a save, but of
 	// a file it only reports. It may be nil.
 	Admit func(context.Context, *Library, *T) error
+	// Revise refuses a save that may not follow the one before. It may be nil.
+	Revise func(before, after *T) error
 	// Off reports whether a value's file says that it is disabled. It may be nil.
 	Off func(*T) bool
 	// MaxBytes bounds a value as JSON, and a file. It is 1 MiB unless set.

@@ -65,6 +65,11 @@ func (s *Store[T]) Update(ctx context.Context, v Viewer, ref string, change func
 				Hint: "save it as a new one, then disable or delete this one",
 			})
 		}
+		if s.kind.Revise != nil && !old.Broken {
+			if err := s.kind.Revise(old.Value, value); err != nil {
+				return nil, err
+			}
+		}
 		if old.Origin == BuiltIn {
 			return s.Create(ctx, v, value, Placement{Disabled: old.Disabled})
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/shape"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -39,7 +40,7 @@ type call struct {
 func (c call) request(tool string) invoke.Request {
 	request := invoke.Request{Tool: tool, App: c.App, Shape: invoke.Shape{Projection: c.Projection, Whole: true}}
 	// The node names the action: nothing in the context, such as an edit, can.
-	request.SetContext("context", invoke.MergeContexts(c.Context, encode(map[string]string{"operationId": c.Action})))
+	request.SetContext("context", invoke.MergeContexts(c.Context, packed.JSON(map[string]string{"operationId": c.Action})))
 	return request
 }
 
@@ -61,7 +62,7 @@ type prompt struct {
 
 // decode reads parameters, whose kinds [workflow.Node.Resolve] has checked.
 func decode[T any](parameters sdk.JSON) (value T) {
-	if err := json.Unmarshal(parameters, &value, asWritten()); err != nil {
+	if err := json.Unmarshal(parameters, &value, packed.AsWritten()); err != nil {
 		panic(fmt.Errorf("decode %T: %w", value, err))
 	}
 	return value
@@ -73,6 +74,8 @@ type result struct {
 	// Gate is set if policy holds the call, and NeedsApp if it lacks a credential.
 	Gate     *gate  `json:"gate,omitempty"`
 	NeedsApp string `json:"needs_app,omitempty"`
+	// Awaits is set if the step waits because this other run does.
+	Awaits string `json:"awaits,omitempty"`
 	// RefusedAt is set if the starter had a credential, which the app turned down.
 	// Only one that is connected after that time is worth a try.
 	RefusedAt time.Time `json:"refused_at,omitzero"`
@@ -133,12 +136,12 @@ func (l *leg) attempt(ctx context.Context, j *job, earlier *intent) *result {
 			return j.result(nil, lost("the gateway stopped while the write was in flight"))
 		}
 	}
-	if j.node.Timeout > 0 {
+	if j.node.Timeout > 0 && j.node.Type != workflow.Agent { // an agent's run keeps its own time
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, j.node.Timeout)
 		defer cancel()
 	}
-	actor, err := l.actorNow(ctx, l.record)
+	actor, err := l.actorNow(ctx)
 	var r *result
 	switch {
 	case err != nil:
@@ -146,6 +149,8 @@ func (l *leg) attempt(ctx context.Context, j *job, earlier *intent) *result {
 	case j.node.Type == workflow.LLM:
 		p := decode[prompt](j.step.Input)
 		r = j.result(l.config.Models.Complete(ctx, model.Request{Model: p.Model, Source: "a workflow", System: p.System, Prompt: p.Prompt, OutputSchema: p.OutputSchema}))
+	case j.node.Type == workflow.Agent:
+		r = l.delegate(ctx, actor, j)
 	default:
 		r = l.act(ctx, actor, j, earlier != nil)
 	}
@@ -173,11 +178,16 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 	detach := context.AfterFunc(l.ctx, cancel)
 	defer detach()
 
-	var wrote, keyed bool
+	var wrote, keyed, cuttable bool
 	request := c.request("run_workflow")
+	if l.record.Kind != "" {
+		request.Tool, request.Whole = "run_agent", false
+	}
 	request.Intent = l.intent()
 	request.Step = &invoke.Step{Workflow: l.record.WorkflowID != "", Depth: l.record.Depth, Approved: j.step.Verdict != nil, Writing: func(ctx context.Context, hasKey bool) (string, error) {
-		if !detach() || repeat && !hasKey {
+		// An agent's write that has a key is cut short all the same: it may be a long
+		// one, and a repeat finds out what came of it.
+		if cuttable = hasKey && l.record.Kind != ""; !cuttable && !detach() || repeat && !hasKey {
 			return "", errInterrupted
 		}
 		if !repeat {
@@ -212,7 +222,7 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 	case wrote && !keyed && reply.Status >= http.StatusInternalServerError && reply.Status != http.StatusServiceUnavailable:
 		r.Transient = false // the app may have made the change before it failed
 	}
-	if wrote && (!repeat || r.Step.Status == Succeeded) {
+	if cut := cuttable && l.ctx.Err() != nil; wrote && (!repeat && !cut || r.Step.Status == Succeeded) {
 		l.conclude(context.WithoutCancel(ctx), r)
 	}
 	return r
@@ -222,11 +232,11 @@ var errInterrupted = errors.New("the run was stopped before the write was sent")
 
 func (l *leg) resultOf(j *job, reply *invoke.Reply) *result {
 	output := reply.Content
-	if l.record.HeldCall != "" && reply.Status != 0 {
+	if l.record.WorkflowID == "" && reply.Status != 0 {
 		output = reply.AppendJSON(nil)
 	}
 	switch {
-	case reply.Err == nil && reply.ProjectionErr != nil && l.record.HeldCall == "":
+	case reply.Err == nil && reply.ProjectionErr != nil && l.record.WorkflowID != "":
 		// Later steps must not read data of the wrong shape, nor a retry send the write again.
 		return j.result(output, sdk.Errorf(sdk.CodeOutcomeUnknown, "the write took effect, but its response_projection failed: %s",
 			reply.ProjectionErr.Message).WithHint("give the step's output with: patchbay workflow settle --arrived --output JSON"))
@@ -251,13 +261,20 @@ func (l *leg) resultOf(j *job, reply *invoke.Reply) *result {
 // intent is what the audit record says of why a step's call is made.
 func (l *leg) intent() sdk.Intent {
 	intent := l.plan.Intent
-	intent.Reasoning = cmp.Or(intent.Reasoning, fmt.Sprintf("run %s of %s", l.record.ID, cmp.Or(l.record.WorkflowID, "a held call")))
+	intent.Reasoning = cmp.Or(intent.Reasoning, fmt.Sprintf("run %s of %s", l.record.ID, l.record.subject()))
 	return intent
+}
+
+func (r *record) subject() string {
+	if r.Kind != "" {
+		return "the agent " + r.Agent
+	}
+	return cmp.Or(r.WorkflowID, "a held call")
 }
 
 // holdGate returns the approval for a call that policy holds.
 func (s *Service) holdGate(ctx context.Context, actor *access.Actor, stepID string, c call) *gate {
-	return &gate{Input: encode(c), Approval: Approval{
+	return &gate{Input: packed.JSON(c), Approval: Approval{
 		StepID: stepID, Message: fmt.Sprintf("%s wants to run %s of %s, through the agent %s.", actor.User, c.Action, c.App, actor.Agent.Name),
 		Requests:  []Request{s.describe(ctx, actor, stepID, c)},
 		ExpiresAt: now().Add(s.config.Settings().Workflows.HoldFor),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -33,6 +34,10 @@ func (s *Service) Decide(ctx context.Context, caller access.Caller, id string, d
 	r, err := s.find(ctx, caller, id)
 	if err != nil {
 		return err
+	}
+	if child, step := r.forward(d.StepID); child != "" {
+		d.StepID = step
+		return s.Decide(ctx, caller, child, d)
 	}
 	// The gate is chosen before the transaction, so that of two decisions at once
 	// the second cannot land on the gate that the first has led to.
@@ -153,7 +158,7 @@ func (s *Service) Cancel(ctx context.Context, caller access.Caller, id string) e
 	if err != nil {
 		return err
 	}
-	err = s.change(ctx, caller, r, "cancel_run", "cancel run "+id, func(_ *store.Tx, r *record) error {
+	return s.change(ctx, caller, r, "cancel_run", "cancel run "+id, func(_ *store.Tx, r *record) error {
 		switch {
 		case !r.ownedBy(caller):
 			return r.notOwned()
@@ -166,10 +171,6 @@ func (s *Service) Cancel(ctx context.Context, caller access.Caller, id string) e
 		}
 		return nil
 	})
-	if err == nil {
-		s.engine.interrupt(legID{id, r.Leg})
-	}
-	return err
 }
 
 func (r *record) ownedBy(caller access.Caller) bool {
@@ -193,6 +194,10 @@ func (s *Service) Retry(ctx context.Context, caller access.Caller, id string) er
 			return r.notOwned()
 		case r.Status != Failed:
 			return conflict("only a failed run can be retried, and this one's status is %s", r.Status)
+		case r.Kind == agent.Chat:
+			return conflict("a chat's answer is not retried; send the message again")
+		case r.Kind != "" && r.Parent != "":
+			return conflict("the run %s called this one, and is the one to retry", r.Parent)
 		case r.Error.Code == sdk.CodeOutcomeUnknown:
 			return sdk.Errorf(sdk.CodeOutcomeUnknown, "the write of step %s may have arrived, so it is not repeated", r.FailedStep).
 				WithHint(settleHint)
@@ -266,7 +271,7 @@ func (r *record) reopen(ctx context.Context, tx *store.Tx, again func(*Step) boo
 	}
 	r.resume()
 	r.Faults = 0
-	_, err = tx.Exec(ctx, `UPDATE run_data SET journal = $1 WHERE run_id = $2`, pack(kept), r.ID)
+	_, err = tx.Exec(ctx, `UPDATE run_data SET journal = $1 WHERE run_id = $2`, packed.Bytes(kept), r.ID)
 	return err
 }
 
@@ -277,7 +282,7 @@ func (s *Service) change(ctx context.Context, caller access.Caller, r *record, t
 	// The run's agent gives the policy. But a run must stay within reach when that
 	// agent is read-only, or gone.
 	through := agent.Agent{Name: r.Agent}
-	if actor, err := s.config.Actor(caller, r.Agent); err == nil {
+	if actor, err := s.config.Actor(caller, r.entrance(), agent.Bounds{}); err == nil {
 		through.Policy = actor.Agent.Policy
 	}
 	return s.config.Invoker.Change(ctx, &access.Actor{Caller: caller, Agent: &through}, tool, subject, func(ctx context.Context) error {

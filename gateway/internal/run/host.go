@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -33,11 +34,7 @@ func (w Workflows) Launch(ctx context.Context, actor *access.Actor, start sdk.St
 	if err != nil {
 		return "", err
 	}
-	from := origin{depth: depth}
-	if start.Key != "" {
-		from.key = digest(actor.User, actor.Agent.Name, saved.Value.ID, start.Key)
-	}
-	return w.Runs.start(ctx, actor, saved.Value, start.Inputs, from)
+	return w.Runs.start(ctx, actor, saved.Value, start.Inputs, Origin{Key: start.Key, Depth: depth})
 }
 
 // Await reads a run for its starter or an admin, once it has ended or the wait is over.
@@ -56,7 +53,7 @@ func (w Workflows) Await(ctx context.Context, caller access.Caller, id string, w
 		}
 	}
 	var p plan
-	if err := w.Runs.config.DB.QueryRow(ctx, `SELECT plan FROM run_data WHERE run_id = $1`, id).Scan(packed{&p}); err != nil {
+	if err := w.Runs.config.DB.QueryRow(ctx, `SELECT plan FROM run_data WHERE run_id = $1`, id).Scan(packed.Column(&p)); err != nil {
 		return nil, err
 	}
 	out := run.forPlugin()
@@ -78,7 +75,7 @@ func (s *Service) History(ctx context.Context, caller access.Caller, query sdk.H
 	if query.Limit <= 0 || query.Limit > maxListed {
 		query.Limit = maxListed
 	}
-	records, err := store.All(ctx, s.config.DB, func(r *record) []any { return []any{packed{r}} }, fmt.Sprintf(`
+	records, err := store.All(ctx, s.config.DB, func(r *record) []any { return []any{packed.Column(r)} }, fmt.Sprintf(`
 		SELECT state FROM runs WHERE id > $1 AND workflow_id <> '' AND $2 IN ('', workflow_id) AND ($3 OR user_name = $4)
 		ORDER BY id LIMIT %d`, query.Limit), query.After, query.Workflow, caller.Admin, caller.User)
 	if err != nil {

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -16,7 +17,7 @@ type intent struct {
 }
 
 func loadIntents(ctx context.Context, q store.Querier, runID string) (map[string]*intent, error) {
-	all, err := store.All(ctx, q, func(i *intent) []any { return []any{&i.step, &i.digest, &i.keyed, packed{&i.outcome}} },
+	all, err := store.All(ctx, q, func(i *intent) []any { return []any{&i.step, &i.digest, &i.keyed, packed.Column(&i.outcome)} },
 		`SELECT step, digest, keyed, outcome FROM run_writes WHERE run_id = $1`, runID)
 	byStep := make(map[string]*intent, len(all))
 	for i := range all {
@@ -47,7 +48,7 @@ func (l *leg) intend(ctx context.Context, step *Step, keyed bool) error {
 func (l *leg) conclude(ctx context.Context, r *result) {
 	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
-	_, err := l.engine.commit(ctx, `UPDATE run_writes SET outcome = $1 WHERE run_id = $2 AND step = $3`, pack(r), l.record.ID, r.Step.ID)
+	_, err := l.engine.commit(ctx, `UPDATE run_writes SET outcome = $1 WHERE run_id = $2 AND step = $3`, packed.Bytes(r), l.record.ID, r.Step.ID)
 	if err != nil {
 		l.config.Log.Warn("a write's outcome is kept only as a checkpoint", "run", l.record.ID, "step", r.Step.ID, "error", err)
 	}

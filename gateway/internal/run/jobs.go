@@ -8,6 +8,8 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 )
 
 // orderStep is the name of the DBOS steps that record which jobs ended first.
@@ -31,7 +33,7 @@ type ending struct {
 
 func (d *durableJobs) start(j *job) error {
 	// The output is bytes because DBOS would round the numbers in anything else.
-	outcome, err := dbos.Go(d.workflow, func(context.Context) ([]byte, error) { return pack(d.perform(j)), nil }, dbos.WithStepName(j.step.ID))
+	outcome, err := dbos.Go(d.workflow, func(context.Context) ([]byte, error) { return packed.Bytes(d.perform(j)), nil }, dbos.WithStepName(j.step.ID))
 	if err != nil {
 		return err
 	}
@@ -59,7 +61,7 @@ func (d *durableJobs) next() (results []*result, err error) {
 			return nil, err
 		}
 		r := new(result)
-		if err := unpack(e.Result, r); err != nil {
+		if err := packed.Read(e.Result, r); err != nil {
 			return nil, err
 		}
 		results = append(results, r)
@@ -120,7 +122,7 @@ func (e *engine) checkpointed(id legID) (steps []*Step, err error) {
 			var data []byte
 			var r result
 			if text, ok := info.Output.(string); ok && info.StepName != orderStep &&
-				json.Unmarshal([]byte(text), &data) == nil && unpack(data, &r) == nil {
+				json.Unmarshal([]byte(text), &data) == nil && packed.Read(data, &r) == nil {
 				steps = append(steps, r.Step)
 			}
 		}

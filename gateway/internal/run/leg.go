@@ -6,6 +6,7 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -32,12 +33,15 @@ func (s *Service) executeLeg(ctx context.Context, workflowCtx dbos.Context, id l
 	}
 	l := &leg{Service: s, ctx: ctx, record: r}
 	var journal []*Step
-	err = db.QueryRow(workflowCtx, `SELECT plan, journal FROM run_data WHERE run_id = $1`, r.ID).Scan(packed{&l.plan}, packed{&journal})
+	err = db.QueryRow(workflowCtx, `SELECT plan, journal FROM run_data WHERE run_id = $1`, r.ID).Scan(packed.Column(&l.plan), packed.Column(&journal))
 	if err != nil {
 		return err
 	}
 	if l.writes, err = loadIntents(workflowCtx, db, r.ID); err != nil {
 		return err
+	}
+	if r.Kind != "" {
+		return l.drive(workflowCtx)
 	}
 	if l.graph, err = l.plan.graph(); err != nil {
 		return l.refuse(workflowCtx, err)
@@ -55,7 +59,7 @@ func (s *Service) executeLeg(ctx context.Context, workflowCtx dbos.Context, id l
 	if ctx.Err() == nil && w.stopper() == nil {
 		l.previewGates(w)
 	}
-	return l.end(workflowCtx, w)
+	return l.end(workflowCtx, w.trace(), w.result(), func(r *record) { r.conclude(w) })
 }
 
 // refuse fails a run whose definition an earlier release accepted, and this one does not.
@@ -83,9 +87,9 @@ func (r *record) knownGates() map[string]*gate {
 	return gates
 }
 
-// end folds a walk into its run, which then has ended, waits, or has its next leg due.
-func (l *leg) end(ctx context.Context, w *walk) error {
-	journal, output := pack(w.trace()), pack(w.result())
+// end folds the leg into its run, which then has ended, waits, or has its next leg due.
+func (l *leg) end(ctx context.Context, steps []*Step, result sdk.JSON, conclude func(*record)) error {
+	journal, output := packed.Bytes(steps), packed.Bytes(result)
 	var needsApp bool
 	err := l.update(ctx, l.record.ID, func(tx *store.Tx, r *record) error {
 		switch {
@@ -94,7 +98,11 @@ func (l *leg) end(ctx context.Context, w *walk) error {
 		case r.Status == Running && l.ctx.Err() != nil:
 			return l.ctx.Err()
 		case r.Status == Running:
-			r.conclude(w)
+			r.Faults = 0
+			conclude(r)
+			if err := r.catchUp(ctx, tx); err != nil {
+				return err
+			}
 		}
 		needsApp = r.NeedsApp != ""
 		_, err := tx.Exec(ctx, `UPDATE run_data SET journal = $1, result = $2 WHERE run_id = $3`, journal, output, r.ID)
@@ -108,7 +116,6 @@ func (l *leg) end(ctx context.Context, w *walk) error {
 
 // conclude sets a run's state from the walk that has just ended.
 func (r *record) conclude(w *walk) {
-	r.Faults = 0
 	if step := w.stopper(); step != nil {
 		if r.end(step.Status); step.Status == Failed {
 			r.FailedStep, r.Error = step.ID, step.Error
@@ -117,18 +124,28 @@ func (r *record) conclude(w *walk) {
 		}
 		return
 	}
-	waits := w.waiting()
-	if len(waits) == 0 {
+	if waits := w.waiting(); waits != nil {
+		r.park(waits)
+	} else {
 		r.end(Succeeded)
-		return
 	}
+}
+
+// park has a run wait for what its steps wait for.
+func (r *record) park(waits []*result) {
 	// A question is withdrawn if its branch no longer needs the answer.
 	r.Gates = slices.DeleteFunc(r.Gates, func(g *gate) bool {
 		return g.Verdict == nil && !slices.ContainsFunc(waits, func(wait *result) bool { return wait.Step.ID == g.StepID })
 	})
-	r.Status = WaitingAuth
+	r.Status, r.Awaits = WaitingAuth, map[string]string{}
 	var decided bool
 	for _, wait := range waits {
+		if wait.Awaits != "" {
+			if r.Awaits[wait.Step.ID] = wait.Awaits; wait.Step.Status == WaitingHuman {
+				r.Status = WaitingHuman
+			}
+			continue
+		}
 		if wait.Gate == nil {
 			r.NeedsApp, r.RefusedAt, r.Error = wait.NeedsApp, wait.RefusedAt, wait.Step.Error
 			continue
@@ -155,6 +172,6 @@ func (p plan) graph() (*workflow.Graph, error) {
 		return workflow.Compile(*p.Definition)
 	}
 	return workflow.Compile(workflow.Definition{ID: "held-call", Description: "A call that policy holds", Nodes: []workflow.NodeDefinition{
-		{ID: heldStep, Type: string(workflow.Action), Parameters: encode(call{App: "app", Action: "action"})},
+		{ID: heldStep, Type: string(workflow.Action), Parameters: packed.JSON(call{App: "app", Action: "action"})},
 	}})
 }

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/golang/snappy"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -29,6 +29,13 @@ type record struct {
 	StartedAt  time.Time     `json:"started_at"`
 	// Depth is as in [invoke.Step].
 	Depth int `json:"depth,omitzero"`
+	// Bounds hold the agent to what the starter had.
+	Bounds agent.Bounds `json:"bounds,omitzero"`
+	// Kind is set for an agent's run.
+	Kind agent.Type `json:"kind,omitempty"`
+	// Parent is the run that called this one, at its step ParentStep.
+	Parent     string `json:"parent,omitempty"`
+	ParentStep string `json:"parent_step,omitempty"`
 	// HeldCall is as in [Run], and HeldDigest tells that call from others.
 	HeldCall   string `json:"held_call,omitempty"`
 	HeldDigest string `json:"held_digest,omitempty"`
@@ -37,6 +44,10 @@ type record struct {
 	// Leg counts the legs begun, and Faults those in a row that broke down.
 	Leg    int `json:"leg"`
 	Faults int `json:"faults,omitzero"`
+	// Since is when the present leg became due.
+	Since time.Time `json:"since,omitzero"`
+	// Awaits maps the steps that wait for another run to those runs.
+	Awaits map[string]string `json:"awaits,omitempty"`
 	// Gates are all the approvals asked for, decided or not.
 	Gates []*gate `json:"gates,omitempty"`
 	// NeedsApp is the app whose credential a step waits for.
@@ -61,12 +72,15 @@ type gate struct {
 	Leg int `json:"leg,omitzero"`
 }
 
-// A plan is what a run was started with: a definition and its inputs, or else a
-// held call.
+// A plan is what a run was started with: a definition and its inputs, an agent, or
+// else a held call.
 type plan struct {
 	Definition *workflow.Definition `json:"definition,omitzero"`
 	Inputs     sdk.JSON             `json:"inputs,omitzero"`
 	Intent     sdk.Intent           `json:"intent,omitzero"`
+	Agent      *agent.Agent         `json:"agent,omitzero"`
+	// Given is as in [Task].
+	Given bool `json:"given,omitzero"`
 }
 
 // open returns the gates that wait for a verdict.
@@ -88,17 +102,19 @@ func (r *record) gate(stepID string) *gate {
 
 // resume makes the next leg due.
 func (r *record) resume() {
-	r.Status, r.Leg = Running, r.Leg+1
+	r.Status, r.Leg, r.Since, r.Awaits = Running, r.Leg+1, now(), nil
 	r.NeedsApp, r.FailedStep, r.Error, r.EndedAt = "", "", nil, time.Time{}
 }
 
-func (r *record) end(status Status) { r.Status, r.EndedAt, r.NeedsApp = status, now(), "" }
+func (r *record) end(status Status) {
+	r.Status, r.EndedAt, r.NeedsApp, r.Awaits = status, now(), "", nil
+}
 
 // now is in the form in which times are shown.
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func (r *record) save(ctx context.Context, q store.Querier) error {
-	var held, needs, due, ended any
+	var held, needs, due, ended, parent any
 	if r.Status.Ended() {
 		ended = r.EndedAt.UnixMilli()
 	} else if r.HeldDigest != "" && r.Leg <= 1 { // a retry may meet a later hold of the same call
@@ -107,15 +123,18 @@ func (r *record) save(ctx context.Context, q store.Querier) error {
 	if r.NeedsApp != "" {
 		needs = r.NeedsApp
 	}
+	if r.Parent != "" {
+		parent = r.Parent
+	}
 	for _, g := range r.open() {
 		if at := g.ExpiresAt.UnixMilli(); !g.ExpiresAt.IsZero() && (due == nil || at < due.(int64)) {
 			due = at
 		}
 	}
-	_, err := q.Exec(ctx, `INSERT INTO runs (id, workflow_id, agent, user_name, status, leg, asked, held_call, needs_app, due_ms, ended_ms, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+	_, err := q.Exec(ctx, `INSERT INTO runs (id, workflow_id, agent, user_name, status, leg, asked, held_call, needs_app, due_ms, ended_ms, state, parent_id)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 		ON CONFLICT (id) DO UPDATE SET status = $5, leg = $6, asked = $7, held_call = $8, needs_app = $9, due_ms = $10, ended_ms = $11, state = $12`,
-		r.ID, r.WorkflowID, r.Agent, r.Starter.User, string(r.Status), int64(r.Leg), len(r.Gates) > 0, held, needs, due, ended, pack(r))
+		r.ID, r.WorkflowID, r.Agent, r.Starter.User, string(r.Status), int64(r.Leg), len(r.Gates) > 0, held, needs, due, ended, packed.Bytes(r), parent)
 	return err
 }
 
@@ -124,13 +143,13 @@ func (r *record) insert(ctx context.Context, tx *store.Tx, p plan) error {
 	if err := r.save(ctx, tx); err != nil {
 		return err
 	}
-	_, err := tx.Exec(ctx, `INSERT INTO run_data (run_id, plan) VALUES ($1, $2)`, r.ID, pack(p))
+	_, err := tx.Exec(ctx, `INSERT INTO run_data (run_id, plan) VALUES ($1, $2)`, r.ID, packed.Bytes(p))
 	return err
 }
 
 func load(ctx context.Context, q store.Querier, id string) (*record, error) {
 	r := new(record)
-	err := q.QueryRow(ctx, `SELECT state FROM runs WHERE id = $1`, id).Scan(packed{r})
+	err := q.QueryRow(ctx, `SELECT state FROM runs WHERE id = $1`, id).Scan(packed.Column(r))
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, noRun(id)
 	}
@@ -145,7 +164,7 @@ func noRun(id string) error {
 }
 
 func loadJournal(ctx context.Context, q store.Querier, id string) (steps []*Step, err error) {
-	err = q.QueryRow(ctx, `SELECT journal FROM run_data WHERE run_id = $1`, id).Scan(packed{&steps})
+	err = q.QueryRow(ctx, `SELECT journal FROM run_data WHERE run_id = $1`, id).Scan(packed.Column(&steps))
 	return steps, err
 }
 
@@ -153,44 +172,9 @@ func ids(ctx context.Context, q store.Querier, query string, args ...any) ([]str
 	return store.All(ctx, q, func(id *string) []any { return []any{id} }, query, args...)
 }
 
-// asWritten lets upstreams' JSON through, and keeps a nil list, which for a
-// caller's agents means all of them, apart from an empty one.
-func asWritten() json.Options {
-	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.FormatNilSliceAsNull(true))
-}
-
-// encode is for this package's own values, whose raw parts are valid JSON.
-func encode(value any) sdk.JSON {
-	encoded, err := json.Marshal(value, asWritten())
-	if err != nil {
-		panic(fmt.Errorf("encode %T: %w", value, err))
-	}
-	return encoded
-}
-
-func pack(value any) []byte { return snappy.Encode(nil, encode(value)) }
-
-func unpack(data []byte, into any) error {
-	encoded, err := snappy.Decode(nil, data)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(encoded, into, asWritten())
-}
-
-// packed scans a column that [pack] made. NULL leaves the value as it is.
-type packed struct{ into any }
-
-func (p packed) Scan(column any) error {
-	if data, _ := column.([]byte); data != nil {
-		return unpack(data, p.into)
-	}
-	return nil
-}
-
 // digest is the same for values that differ only in spacing and order of keys.
 func digest(values ...any) string {
-	encoded := encode(values)
-	_ = encoded.Format(asWritten(), jsontext.ReorderRawObjects(true))
+	encoded := packed.JSON(values)
+	_ = encoded.Format(packed.AsWritten(), jsontext.ReorderRawObjects(true))
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }

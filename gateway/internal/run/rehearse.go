@@ -60,6 +60,9 @@ func (s *Service) standIn(ctx context.Context, actor *access.Actor, j *job) (r *
 	if j.node.Type == workflow.LLM {
 		return j.result(sampleAnswer(decode[prompt](j.step.Input).OutputSchema), nil)
 	}
+	if j.node.Type == workflow.Agent {
+		return j.result(s.agents.Rehearse(actor, decode[Errand](j.step.Input)))
+	}
 	preview, err := s.config.Invoker.Preview(ctx, actor, decode[call](j.step.Input).request("preview"))
 	if err != nil {
 		return j.result(nil, err)

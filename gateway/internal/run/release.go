@@ -75,7 +75,7 @@ func (l *leg) releasedBy(w *walk, granted ...*gate) (requests []Request) {
 
 func (l *leg) describeNow(j *job) Request {
 	c := decode[call](j.step.Input)
-	actor, err := l.actorNow(l.ctx, l.record)
+	actor, err := l.actorNow(l.ctx)
 	if err != nil {
 		return Request{StepID: j.step.ID, App: c.App, Action: c.Action, Context: c.Context, Error: sdk.AsError(err, sdk.CodeUnavailable)}
 	}

@@ -6,11 +6,15 @@
 // so a run that waits for a person costs nothing but its row. The next leg walks
 // the graph from the start again, and takes from the journal what is done.
 //
+// The legs of an agent's run are driven by [Agents] instead. A run that calls an
+// agent is the parent of that agent's run, and waits for a person while it does.
+//
 // DBOS repeats a step that was in flight at a crash. A write therefore commits
 // its intent first, and is sent again only if it has an idempotency key.
 package run
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -19,7 +23,8 @@ import (
 // Status is the state of a run or of a step.
 type Status string
 
-// The statuses. The last four are ends, though a failed run can be retried.
+// The statuses. The last five are ends, though a failed run can be retried. An
+// agent's run is stopped by one of its limits.
 const (
 	Running      Status = "running"
 	WaitingHuman Status = "waiting_human"
@@ -28,11 +33,12 @@ const (
 	Failed       Status = "failed"
 	Rejected     Status = "rejected"
 	Cancelled    Status = "cancelled"
+	Stopped      Status = "stopped"
 )
 
 // Statuses lists the statuses.
 func Statuses() []Status {
-	return []Status{Running, WaitingHuman, WaitingAuth, Succeeded, Failed, Rejected, Cancelled}
+	return []Status{Running, WaitingHuman, WaitingAuth, Succeeded, Failed, Rejected, Cancelled, Stopped}
 }
 
 // Waiting reports whether the status is one that only a person moves on.
@@ -41,14 +47,16 @@ func (s Status) Waiting() bool { return s == WaitingHuman || s == WaitingAuth }
 // Ended reports whether nothing more will happen unasked.
 func (s Status) Ended() bool { return s != Running && !s.Waiting() }
 
-// A Run is a run of a workflow, or a held call, as a caller sees it.
+// A Run is a run of a workflow or of an agent, or a held call, as a caller sees it.
 type Run struct {
-	// ID is empty for a dry run, and WorkflowID for a held call.
+	// ID is empty for a dry run, and WorkflowID for a held call and an agent's run.
 	ID         string `json:"run_id,omitempty"`
 	WorkflowID string `json:"workflow_id,omitempty"`
 	// HeldCall is the app and the action of a held call.
 	HeldCall string `json:"held_call,omitempty"`
-	Status   Status `json:"status"`
+	// Parent is the run that called this one.
+	Parent string `json:"parent_run_id,omitempty"`
+	Status Status `json:"status"`
 	// Result is left out of lists.
 	Result     sdk.JSON `json:"result,omitzero"`
 	FailedStep string   `json:"failed_step_id,omitempty"`
@@ -68,6 +76,9 @@ type Run struct {
 	// Steps are in the order in which they ended.
 	Steps []*Step `json:"steps,omitzero"`
 }
+
+// Title names what is run.
+func (r *Run) Title() string { return cmp.Or(r.WorkflowID, r.HeldCall, "the agent "+r.Agent) }
 
 // A Step is one execution of a node.
 type Step struct {

@@ -16,6 +16,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store/storetest"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
@@ -29,14 +30,14 @@ type modelFunc func(context.Context, model.Request) (sdk.JSON, error)
 
 func (f modelFunc) Complete(ctx context.Context, r model.Request) (sdk.JSON, error) { return f(ctx, r) }
 
-func echo(_ context.Context, r model.Request) (sdk.JSON, error) { return encode(r.Prompt), nil }
+func echo(_ context.Context, r model.Request) (sdk.JSON, error) { return packed.JSON(r.Prompt), nil }
 
 func open(t testing.TB, db *store.DB, complete modelFunc) *Service {
 	settings := &workspace.Workspace{Settings: workspace.Settings{Workflows: workspace.Workflows{RetentionDays: 30}}}
 	s := Open(Config{
 		DB: db, Models: complete, Settings: func() *workspace.Workspace { return settings }, Log: slog.New(slog.DiscardHandler),
 		CallerNow: func(_ context.Context, caller access.Caller) (access.Caller, error) { return caller, nil },
-		Actor:     func(caller access.Caller, _ string) (*access.Actor, error) { return actor(caller), nil },
+		Actor:     func(caller access.Caller, _ string, _ agent.Bounds) (*access.Actor, error) { return actor(caller), nil },
 		Link:      func(id string) string { return "/runs/" + id },
 	})
 	t.Cleanup(func() { must(t, s.Close()) })
@@ -219,7 +220,7 @@ func TestReplayKeepsTheOrderOfParallelSteps(t *testing.T) {
 				return
 			}
 		}
-		t.Errorf("the run is %s", encode(r))
+		t.Errorf("the run is %s", packed.JSON(r))
 	})
 }
 
@@ -248,7 +249,7 @@ func TestARunStopsAtItsLimits(t *testing.T) {
 	s := open(t, storetest.Open(t, t.TempDir(), ""), echo)
 	const each = `map {"items":"={{ $workflow.inputs.items }}"}`
 	for name, test := range map[string]struct{ items, text int }{"steps": {320, 1}, "bytes": {20, 1 << 20}} {
-		inputs := encode(map[string]any{"items": make([]int, test.items), "text": strings.Repeat("x", test.text)})
+		inputs := packed.JSON(map[string]any{"items": make([]int, test.items), "text": strings.Repeat("x", test.text)})
 		r, err := s.DryRun(t.Context(), actor(access.Admin()), chain(each, each, `llm {"prompt":"={{ $workflow.inputs.text }}"}`), inputs, false)
 		if must(t, err); r.Error == nil || r.Error.Code != sdk.CodeTooLarge {
 			t.Errorf("too many %s: the run is %s (%v)", name, r.Status, r.Error)
@@ -261,7 +262,7 @@ func TestADefinitionThatNoLongerCompilesFailsItsRun(t *testing.T) {
 	db, ctx := storetest.Open(t, t.TempDir(), ""), t.Context()
 	s := open(t, db, echo)
 	id := await(t, s, start(t, s, access.Admin(), chain(`approve {}`)), WaitingHuman).ID
-	_, err := db.Exec(ctx, `UPDATE run_data SET plan = $1`, pack(plan{Definition: chain(`approve {}`, `retired {}`)}))
+	_, err := db.Exec(ctx, `UPDATE run_data SET plan = $1`, packed.Bytes(plan{Definition: chain(`approve {}`, `retired {}`)}))
 	must(t, err)
 	_, err = s.Graph(ctx, access.Admin(), id)
 	must(t, err)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/audit"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
@@ -34,8 +36,10 @@ type Config struct {
 	}
 	// CallerNow returns a caller of an earlier time with their present rights.
 	CallerNow func(context.Context, access.Caller) (access.Caller, error)
-	// Actor returns a caller as it works through an agent.
-	Actor func(caller access.Caller, agent string) (*access.Actor, error)
+	// Actor returns a caller as it works through an agent, within bounds.
+	Actor func(caller access.Caller, name string, bounds agent.Bounds) (*access.Actor, error)
+	// Agents makes the service's [Agents]. Without it, no agent may be run.
+	Agents func(*Service) Agents
 	// Link returns the address of a run's page.
 	Link     func(runID string) string
 	Settings func() *workspace.Workspace
@@ -46,6 +50,7 @@ type Config struct {
 // method checks what its caller may see and do.
 type Service struct {
 	config  Config
+	agents  Agents
 	engine  engine
 	changes changes
 
@@ -62,6 +67,9 @@ func Open(config Config) *Service {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Service{config: config, poke: make(chan struct{}, 1), stop: stop}
 	s.engine = engine{db: config.DB, log: config.Log, execute: s.executeLeg, active: map[legID]context.CancelFunc{}}
+	if config.Agents != nil {
+		s.agents = config.Agents(s)
+	}
 	config.DB.Watch("credentials", s.recheckCredentials)
 	s.keeper.Go(func() { s.keep(ctx) })
 	return s
@@ -78,49 +86,83 @@ func (s *Service) Close() error {
 // Start starts a run of a workflow, with inputs laid over its defaults, and
 // returns the run's id. The run does not depend on ctx.
 func (s *Service) Start(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON) (string, error) {
-	return s.start(ctx, actor, definition, inputs, origin{})
+	return s.start(ctx, actor, definition, inputs, Origin{})
 }
 
-// An origin is how a plugin came to start a run. Starts with one key share a run.
-type origin struct {
-	key   string
-	depth int
+// An Origin is how a plugin or another run came to start a run.
+type Origin struct {
+	// Key, if set, makes one user's starts of one thing with it share a run.
+	Key string
+	// Depth is as in [invoke.Step].
+	Depth int
+	// Parent is the run that waits for this one, at its Step. That step has only one.
+	Parent, Step string
 }
 
-func (s *Service) start(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON, from origin) (string, error) {
+func (s *Service) start(ctx context.Context, actor *access.Actor, definition *workflow.Definition, inputs sdk.JSON, from Origin) (string, error) {
 	_, inputs, err := compile(definition, inputs)
 	if err != nil {
 		return "", err
 	}
+	r := newRecord(actor)
+	r.WorkflowID = definition.ID
+	return s.launch(ctx, r, plan{Definition: definition, Inputs: inputs}, from, func(*store.Tx) error { return nil })
+}
+
+// launch saves a new run together with what also does, and begins it. If the origin
+// has a run already, it returns that one.
+func (s *Service) launch(ctx context.Context, r *record, p plan, from Origin, also func(*store.Tx) error) (string, error) {
+	var key string
+	if from.Parent != "" {
+		key = digest(from.Parent, from.Step)
+	} else if from.Key != "" {
+		key = digest(r.Starter.User, r.Agent, r.WorkflowID, from.Key)
+	}
 	if len(s.engine.executing()) >= maxRunning {
+		if earlier, err := keyed(ctx, s.config.DB, key); earlier != "" || err != nil {
+			return earlier, err
+		}
 		return "", sdk.Errorf(sdk.CodeRateLimited, "the gateway is executing its limit of %d runs", maxRunning).WithHint("try again shortly")
 	}
 	if err := s.engine.launch(); err != nil {
 		return "", err
 	}
-	r := newRecord(actor)
-	r.WorkflowID, r.Depth = definition.ID, from.depth
+	r.Depth, r.Parent, r.ParentStep = from.Depth, from.Parent, from.Step
 	r.resume()
-	p := plan{Definition: definition, Inputs: inputs}
 	var earlier string
-	err = s.config.DB.Tx(ctx, func(tx *store.Tx) error {
-		if from.key == "" {
-			return r.insert(ctx, tx, p)
-		}
-		if err := tx.QueryRow(ctx, `SELECT run_id FROM run_keys WHERE digest = $1`, from.key).Scan(&earlier); !errors.Is(err, sql.ErrNoRows) {
+	err := s.config.DB.Tx(ctx, func(tx *store.Tx) (err error) {
+		if earlier, err = keyed(ctx, tx, key); earlier != "" || err != nil {
 			return err
 		}
-		if err := r.insert(ctx, tx, p); err != nil {
+		if r.Parent != "" {
+			if parent, err := load(ctx, tx, r.Parent); err != nil || parent.Status != Running {
+				return cmp.Or(err, errInterrupted)
+			}
+		}
+		if err = r.insert(ctx, tx, p); err == nil && key != "" {
+			_, err = tx.Exec(ctx, `INSERT INTO run_keys (run_id, digest) VALUES ($1, $2)`, r.ID, key)
+		}
+		if err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `INSERT INTO run_keys (run_id, digest) VALUES ($1, $2)`, r.ID, from.key)
-		return err
+		return also(tx)
 	})
 	if err != nil || earlier != "" {
 		return earlier, err
 	}
 	s.engine.begin(legID{r.ID, r.Leg})
 	return r.ID, nil
+}
+
+// keyed returns the run that was started with a key, if there is one.
+func keyed(ctx context.Context, q store.Querier, key string) (id string, err error) {
+	if key == "" {
+		return "", nil
+	}
+	if err = q.QueryRow(ctx, `SELECT run_id FROM run_keys WHERE digest = $1`, key).Scan(&id); errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return id, err
 }
 
 // compile returns a definition's graph, and the inputs laid over its defaults.
@@ -133,7 +175,7 @@ func compile(definition *workflow.Definition, inputs sdk.JSON) (*workflow.Graph,
 }
 
 func newRecord(actor *access.Actor) *record {
-	return &record{ID: audit.NewID(), Agent: actor.Agent.Name, Starter: actor.Caller, StartedAt: now()}
+	return &record{ID: audit.NewID(), Agent: actor.Agent.Name, Bounds: actor.Agent.Bounds, Starter: actor.Caller, StartedAt: now()}
 }
 
 // heldStep is the id of a held call's one step.
@@ -167,36 +209,40 @@ func (s *Service) Hold(ctx context.Context, actor *access.Actor, request invoke.
 	return r.ID, s.config.Link(r.ID), nil
 }
 
-// update changes a run's record in a transaction, and begins the leg that the
-// change has made due, if any.
+// update changes a run's record in a transaction, with the runs that depend on it,
+// and begins the legs that the change has made due.
 func (s *Service) update(ctx context.Context, id string, change func(*store.Tx, *record) error) error {
-	var r *record
-	var leg int
-	err := s.config.DB.Tx(ctx, func(tx *store.Tx) (err error) {
-		if r, err = load(ctx, tx, id); err != nil {
-			return err
-		}
-		leg = r.Leg
-		if err := change(tx, r); err != nil {
-			return err
-		}
-		return r.save(ctx, tx)
+	u := &updating{Service: s}
+	err := s.config.DB.Tx(ctx, func(tx *store.Tx) error {
+		u.tx = tx
+		return u.apply(ctx, id, func(r *record) error { return change(tx, r) })
 	})
 	if err != nil {
 		return err
 	}
-	if r.Leg > leg {
-		s.engine.begin(legID{r.ID, r.Leg})
+	for _, leg := range u.over {
+		s.engine.interrupt(leg)
 	}
-	s.changes.announce(id)
+	for _, leg := range u.due {
+		s.engine.begin(leg)
+	}
+	for _, id := range u.changed {
+		s.changes.announce(id)
+	}
 	return nil
 }
 
-// actorNow returns a run's starter with the rights that they have at this moment.
-func (s *Service) actorNow(ctx context.Context, r *record) (*access.Actor, error) {
-	caller, err := s.config.CallerNow(ctx, r.Starter)
-	if err == nil {
-		return s.config.Actor(caller, r.Agent)
+// actorNow returns the run's starter with the rights that they have at this moment.
+func (l *leg) actorNow(ctx context.Context) (*access.Actor, error) {
+	r := l.record
+	caller, err := l.config.CallerNow(ctx, r.Starter)
+	switch {
+	case err == nil && !l.plan.Given:
+		return l.config.Actor(caller, r.Agent, r.Bounds)
+	case err == nil && caller.Admin:
+		return &access.Actor{Caller: caller, Agent: l.plan.Agent}, nil
+	case err == nil:
+		return nil, sdk.Errorf(sdk.CodePermissionDenied, "%s, who started the run, is no longer an admin", r.Starter.User)
 	}
 	if e := sdk.AsError(err, sdk.CodeUnavailable); e.Code != sdk.CodeUnavailable {
 		return nil, sdk.Errorf(sdk.CodePermissionDenied, "%s, who started the run, can no longer call: %s", r.Starter.User, e.Message)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -66,13 +67,20 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view
 			run.Error.Link, _ = s.config.Invoker.Credentials.Link(ctx, r.NeedsApp, r.Starter.User) // the error stands without one
 		}
 	}
-	if r.Status == Succeeded {
-		err = s.config.DB.QueryRow(ctx, `SELECT result FROM run_data WHERE run_id = $1`, id).Scan(packed{&run.Result})
+	if err = s.showAwaited(ctx, caller, r, run); err == nil {
+		err = run.loadResult(ctx, s.config.DB)
 	}
 	if err == nil && view.Steps {
 		run.Steps, err = s.steps(ctx, r)
 	}
 	return run, err
+}
+
+func (r *Run) loadResult(ctx context.Context, q store.Querier) error {
+	if r.Status != Succeeded {
+		return nil
+	}
+	return q.QueryRow(ctx, `SELECT result FROM run_data WHERE run_id = $1`, r.ID).Scan(packed.Column(&r.Result))
 }
 
 // steps are the journal's, and then the calls that the leg under way has made.
@@ -92,7 +100,7 @@ func (s *Service) Graph(ctx context.Context, caller access.Caller, id string) (*
 		return nil, err
 	}
 	var p plan
-	if err := s.config.DB.QueryRow(ctx, `SELECT plan FROM run_data WHERE run_id = $1`, id).Scan(packed{&p}); err != nil || p.Definition == nil {
+	if err := s.config.DB.QueryRow(ctx, `SELECT plan FROM run_data WHERE run_id = $1`, id).Scan(packed.Column(&p)); err != nil || p.Definition == nil {
 		return nil, err
 	}
 	graph, _ := p.graph() // the run is still to be seen, and cancelled
@@ -112,7 +120,8 @@ type Filter struct {
 	Limit int `json:"limit,omitzero"`
 }
 
-// List returns the runs that a caller may see, newest first.
+// List returns the runs that a caller may see, newest first. An agent's is among
+// them only if it has asked for an approval.
 func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter) ([]*Run, error) {
 	if filter.Inbox {
 		filter.Status = WaitingHuman
@@ -128,7 +137,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter)
 	runs := []*Run{}
 	for {
 		query, args := filter.query(caller)
-		page, err := store.All(ctx, s.config.DB, func(r *record) []any { return []any{packed{r}} }, query, args...)
+		page, err := store.All(ctx, s.config.DB, func(r *record) []any { return []any{packed.Column(r)} }, query, args...)
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +157,7 @@ func (s *Service) List(ctx context.Context, caller access.Caller, filter Filter)
 
 // query selects a page of the runs that the caller might see.
 func (f Filter) query(caller access.Caller) (query string, args []any) {
-	query = `SELECT state FROM runs WHERE TRUE`
+	query = `SELECT state FROM runs WHERE (workflow_id <> '' OR asked)`
 	and := func(condition, value string) {
 		if value != "" {
 			args = append(args, value)
@@ -181,26 +190,46 @@ func (s *Service) find(ctx context.Context, caller access.Caller, id string) (*r
 // shownTo reports whether the caller started the run, was ever asked to approve
 // a part of it, or administers.
 func (r *record) shownTo(caller access.Caller) bool {
-	return caller.MayUse(r.Agent) && (caller.Admin || caller.User == r.Starter.User ||
+	return caller.MayUse(r.entrance()) && (caller.Admin || caller.User == r.Starter.User ||
 		caller.Approve && slices.ContainsFunc(r.Gates, func(g *gate) bool { return g.asks(caller) }))
+}
+
+// entrance is the agent through which the starter came.
+func (r *record) entrance() string {
+	if r.Bounds.Through != nil {
+		return r.Bounds.Through[0]
+	}
+	return r.Agent
 }
 
 func (s *Service) show(r *record) *Run {
 	run := &Run{
-		ID: r.ID, WorkflowID: r.WorkflowID, HeldCall: r.HeldCall, Status: r.Status,
+		ID: r.ID, WorkflowID: r.WorkflowID, HeldCall: r.HeldCall, Parent: r.Parent, Status: r.Status,
 		FailedStep: r.FailedStep, Error: r.Error, Reason: r.Reason,
 		Agent: r.Agent, StartedBy: r.Starter.User, StartedAt: r.StartedAt, EndedAt: r.EndedAt,
 	}
 	for _, g := range r.open() {
 		approval := g.Approval
 		approval.Link = s.config.Link(r.ID)
-		if run.Approval == nil {
-			run.Approval = &approval
-		} else {
-			run.MoreApprovals = append(run.MoreApprovals, approval)
-		}
+		run.ask(approval)
 	}
 	return run
+}
+
+func (r *Run) ask(approval Approval) {
+	if r.Approval == nil {
+		r.Approval = &approval
+	} else {
+		r.MoreApprovals = append(r.MoreApprovals, approval)
+	}
+}
+
+// Approvals returns all that wait.
+func (r *Run) Approvals() []Approval {
+	if r.Approval == nil {
+		return nil
+	}
+	return append([]Approval{*r.Approval}, r.MoreApprovals...)
 }
 
 // changes tells this process's waiters of the changes that it makes.

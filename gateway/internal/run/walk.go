@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workflow"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/expression"
@@ -17,7 +18,7 @@ const (
 	maxDataBytes = 128 << 20
 )
 
-// A job is a step that calls an app or a model.
+// A job is a step that calls an app, a model or an agent.
 type job struct {
 	// step has its Input, and no outcome yet.
 	step     *Step
@@ -193,7 +194,7 @@ func (w *walk) visit(v visit) error {
 	var pending bool
 	var err error
 	switch n.Type {
-	case workflow.Action, workflow.LLM:
+	case workflow.Action, workflow.LLM, workflow.Agent:
 		var j *job
 		if j, pending, err = w.prepare(f, n, step, scope); j != nil {
 			return w.launch(j)
@@ -217,8 +218,8 @@ func (w *walk) visit(v visit) error {
 	return nil
 }
 
-// prepare returns the job of an action or llm node. A call that policy has held
-// has none unless it was approved, and is then the call that the approver saw.
+// prepare returns the job of an action, llm or agent node. A call that policy has
+// held has none unless it was approved, and is then the call that the approver saw.
 func (w *walk) prepare(f *frame, n *workflow.Node, step *Step, scope workflow.Scope) (_ *job, pending bool, err error) {
 	j := &job{step: step, node: n, retry: n.Retry, frame: f}
 	if l := f.loop; l != nil {
@@ -233,17 +234,29 @@ func (w *walk) prepare(f *frame, n *workflow.Node, step *Step, scope workflow.Sc
 		}
 		return j, true, nil
 	}
-	step.Input, step.Verdict = g.Input, g.Verdict
+	if step.pass(g) {
+		return j, true, nil
+	}
+	if step.Status.Waiting() {
+		w.ask(f, step, g)
+	}
+	return nil, step.Status.Waiting(), nil
+}
+
+// pass reports whether a held call is approved, and makes the step that call.
+// Otherwise the step waits, or is rejected.
+func (s *Step) pass(g *gate) bool {
+	s.Input, s.Verdict = g.Input, g.Verdict
 	switch {
 	case g.Verdict == nil:
-		w.ask(f, step, g)
-		return nil, true, nil
+		s.Status = WaitingHuman
 	case !g.Verdict.Approved:
-		step.Status = Rejected
-		return nil, false, nil
+		s.Status = Rejected
+	default:
+		s.Input = packed.JSON(decode[call](g.Input).edited(g.Verdict.Edits))
+		return true
 	}
-	step.Input = encode(decode[call](g.Input).edited(g.Verdict.Edits))
-	return j, true, nil
+	return false
 }
 
 func (w *walk) launch(j *job) error {
@@ -301,7 +314,7 @@ func (w *walk) approve(f *frame, n *workflow.Node, step *Step, scope workflow.Sc
 	default:
 		step.Status, step.Output, step.Port = Rejected, step.Input, workflow.PortRejected
 		if g.Verdict.Reason != "" && scope.JSON.Kind() == expression.KindObject {
-			step.Output = overlay(step.Input, encode(map[string]string{"reason": g.Verdict.Reason}))
+			step.Output = overlay(step.Input, packed.JSON(map[string]string{"reason": g.Verdict.Reason}))
 		}
 		step.Handled = len(n.Ports[workflow.PortRejected]) > 0
 	}
@@ -342,7 +355,7 @@ func (w *walk) finish(f *frame, n *workflow.Node, step *Step) {
 			if n.OnError == workflow.OnErrorPort {
 				step.Port = n.ErrorPort()
 			}
-			step.Output = encode(struct {
+			step.Output = packed.JSON(struct {
 				Error   *sdk.Error `json:"error"`
 				Content sdk.JSON   `json:"response_content,omitzero"`
 			}{step.Error, step.Output})

@@ -51,6 +51,7 @@ const (
 	Summarize    Type = "summarize"
 	Map          Type = "map"
 	LLM          Type = "llm"
+	Agent        Type = "agent"
 	GenerativeUI Type = "generative_ui"
 	Approve      Type = "approve"
 	Output       Type = "output"

@@ -212,6 +212,8 @@ func (c *compiler) settings(n *Node) {
 	n.Retry = Retry{Attempts: 1, Delay: defaultDelay}
 	switch retry := expression.Parse(n.definition.Retry); {
 	case retry.Kind() == expression.KindNull:
+	case n.Type == Agent:
+		c.faultf(n, "retry", "an agent node cannot be repeated, as its writes would be").Hint = "retrying the failed run takes the agent up where it stopped"
 	case retry.Kind() == expression.KindNumber:
 		n.Retry.Attempts += c.count(n, "retry", retry, 0, maxAttempts-1)
 	case c.members(n, "retry", retry, []parameter{{"max_attempts", nil, required}, {"delay", nil, 0}}):

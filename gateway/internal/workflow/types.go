@@ -64,6 +64,9 @@ var nodeTypes = map[Type]nodeType{
 	LLM: {[]parameter{
 		{"prompt", text, required}, {"system", text, 0}, {"model", text, 0}, {"output_schema", record, fixed},
 	}, []string{""}, (*compiler).llm},
+	Agent: {[]parameter{
+		{"agent", text, required | fixed}, {"message", text, 0}, {"inputs", record, 0},
+	}, []string{""}, func(*compiler, *Node) {}},
 	GenerativeUI: {[]parameter{
 		{"spec", record, 0}, {"template_id", text, 0}, {"title", text, 0}, {"data", nil, 0},
 	}, []string{""}, (*compiler).generativeUI},

@@ -51,6 +51,7 @@ func (k Known) check(a *agent.Agent) error {
 	for i, rule := range a.Policy {
 		k.checkRule(&p, fmt.Sprintf("policy.%d", i), rule)
 	}
+	p.running(a)
 	for _, n := range narrowed(a) {
 		if near := suggest.Near(n.app, slices.Values(a.Apps)); len(near) > 0 && !k.hasApp(a, n.app) {
 			p.add(n.field, fmt.Sprintf("there is no app %q", n.app), near...)

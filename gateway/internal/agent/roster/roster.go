@@ -4,6 +4,7 @@ package roster
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,6 +33,7 @@ func Kind(known Known) *object.Kind[agent.Agent] {
 		Summary: func(a *agent.Agent) string { return a.Description },
 		Check:   known.check,
 		Admit:   func(_ context.Context, _ *object.Library, a *agent.Agent) error { return known.admit(a) },
+		Revise:  keepType,
 		BuiltIn: []*agent.Agent{{Name: agent.DefaultName}},
 		Format:  format{object.YAMLFormat[agent.Agent]()},
 	}
@@ -45,7 +47,7 @@ type Roster struct{ *object.Store[agent.Agent] }
 func (r Roster) Actor(caller access.Caller, name string) (*access.Actor, error) {
 	switch o := r.Named(object.Manager(access.Admin()), name); {
 	case o == nil || !caller.MayUse(o.Name):
-		return nil, sdk.Errorf(sdk.CodeNotFound, "there is no agent %.100q", name).WithHint("the operator lists them with: patchbay agent list")
+		return nil, NoAgent(name)
 	case o.Broken:
 		return nil, sdk.Errorf(sdk.CodeUnavailable, "the agent %s is not served, because its definition has faults", o.Name).
 			WithHint("the operator can see them with: patchbay check")
@@ -55,6 +57,30 @@ func (r Roster) Actor(caller access.Caller, name string) (*access.Actor, error) 
 	default:
 		return &access.Actor{Caller: caller, Agent: o.Value}, nil
 	}
+}
+
+// NoAgent is the refusal of an agent that does not exist, or is hidden.
+func NoAgent(name string) error {
+	return sdk.Errorf(sdk.CodeNotFound, "there is no agent %.100q", name).WithHint("the operator lists them with: patchbay agent list")
+}
+
+// Within is [Roster.Actor] for an agent that is held to bounds. The caller then needs
+// the use of only the first agent that they came through, since they get no more.
+func (r Roster) Within(caller access.Caller, name string, bounds agent.Bounds) (*access.Actor, error) {
+	var through []*agent.Agent
+	asker := caller
+	for _, outer := range bounds.Through {
+		actor, err := r.Actor(asker, outer)
+		if err != nil {
+			return nil, err
+		}
+		through, asker = append(through, actor.Agent), access.Admin()
+	}
+	actor, err := r.Actor(asker, name)
+	if err != nil {
+		return nil, err
+	}
+	return &access.Actor{Caller: caller, Agent: actor.Agent.Within(bounds, through)}, nil
 }
 
 // Names returns the agents through which a caller can work, sorted.
@@ -84,7 +110,7 @@ func (f format) Read(from object.Source) (*agent.Agent, *yamlfile.File, error) {
 		return nil, nil, err
 	}
 	for key, value := range gjson.ParseBytes(*written).ForEach {
-		if key.Str != "name" && key.Str != "description" && key.Str != "instructions" {
+		if !slices.Contains([]string{"name", "description", "instructions"}, key.Str) {
 			refuseBlanks(file.At().Key(key.Str), value)
 		}
 	}

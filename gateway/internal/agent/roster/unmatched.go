@@ -29,6 +29,11 @@ func (k Known) Unmatched(a *agent.Agent, snapshot *catalog.Snapshot) error {
 			k.unmatched(&p, "actions."+app, a.Actions[app], actions)
 		}
 	}
+	for _, app := range slices.Sorted(maps.Keys(a.Required)) {
+		if actions, loaded := k.actions(a, snapshot, app); loaded {
+			k.unmatched(&p, "required."+app, a.Required[app], actions)
+		}
+	}
 	for i, rule := range a.Policy {
 		app := cmp.Or(rule.App, "*")
 		actions, loaded := k.actions(a, snapshot, app)

@@ -1,0 +1,43 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agentrun"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
+)
+
+// openAgentRuns is called as the runs are opened, since those that a crash left go on at once.
+func (g *Gateway) openAgentRuns(runs *run.Service, models *model.Models) run.Agents {
+	agents := agentrun.New(agentrun.Config{
+		DB: g.db, Runs: runs, Agents: g.objects.agents, Invoker: g.invoker, Models: models, Reader: mcpserver.NewReader(g.services),
+		Check:    AgentKind(func() []string { return g.workspace.Load().AppNames() }).Check,
+		Settings: g.workspace.Load, Log: g.config.Log,
+	})
+	g.workflows.agents, g.invoker.Services.Agents = agents, agents
+	return agents
+}
+
+func (g *Gateway) controlAgentRuns(mux *http.ServeMux) {
+	agents, operator := g.workflows.agents, access.Admin()
+	control.StartAgent.Handle(mux, func(ctx context.Context, start agentrun.Start) (string, error) {
+		return agents.Start(ctx, operator, start)
+	})
+	control.StopAgentRun.Handle(mux, func(ctx context.Context, id string) (string, error) { return id, agents.Stop(ctx, operator, id) })
+	control.GetAgentRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*agentrun.Run, error) {
+		var wait time.Duration
+		if in.Wait {
+			wait = time.Second
+		}
+		return agents.Get(ctx, operator, in.ID, wait)
+	})
+	control.ListAgentRuns.Handle(mux, func(ctx context.Context, filter agentrun.Filter) ([]*agentrun.Run, error) {
+		return agents.List(ctx, operator, filter)
+	})
+}

@@ -1,0 +1,118 @@
+package agentrun
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+const (
+	documentsApp = "documents"
+	// maxDocumentBytes bounds the documents among a run's inputs, with those in its folders.
+	maxDocumentBytes = 50 << 20
+)
+
+// bind checks inputs or outputs as an action's arguments are checked, and returns
+// them in their types. It returns nil if there are none.
+func bind(variables map[string]agent.Variable, field string, values sdk.JSON) (sdk.JSON, error) {
+	if len(values) == 0 || values.Kind() == 'n' {
+		values = sdk.JSON("{}")
+	} else if values.Kind() != '{' || !values.IsValid() {
+		return nil, sdk.Invalid(sdk.Problem{Field: field, Message: "expected a JSON object"})
+	}
+	bound, err := signature.New(&sdk.Action{Input: agent.Schema(variables)}, nil, nil).Bind(values)
+	var problems []sdk.Problem
+	if err != nil {
+		problems = sdk.AsError(err, sdk.CodeInvalidArgument).Faults()
+	}
+	visit(variables, "", gjson.ParseBytes(bound.Input), func(at string, t agent.ValueType, value gjson.Result) {
+		switch {
+		case t == agent.Date && !parses(time.DateOnly, value.Str):
+			problems = append(problems, sdk.Problem{Field: at, Message: "expected a date, such as 2026-03-31"})
+		case t == agent.DateTime && !parses(time.RFC3339, value.Str):
+			problems = append(problems, sdk.Problem{Field: at, Message: "expected a date and time with its zone, such as 2026-03-31T09:30:00Z"})
+		}
+	})
+	for i := range problems {
+		problems[i].Field = field + "." + problems[i].Field
+	}
+	if problems != nil || len(bound.Input) <= len("{}") {
+		return nil, sdk.Invalid(problems...)
+	}
+	return bound.Input, nil
+}
+
+func parses(layout, text string) bool {
+	_, err := time.Parse(layout, text)
+	return err == nil
+}
+
+// visit calls see with each value that is not a list or a record.
+func visit(variables map[string]agent.Variable, prefix string, values gjson.Result, see func(at string, t agent.ValueType, value gjson.Result)) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		v := variables[name]
+		for i, item := range values.Get(name).Array() {
+			at := prefix + name
+			if v.Multiple {
+				at += fmt.Sprintf("[%d]", i)
+			}
+			if v.Type == agent.Record {
+				visit(v.Fields, at+".", item, see)
+			} else {
+				see(at, v.Type, item)
+			}
+		}
+	}
+}
+
+// weigh refuses documents and folders that the actor cannot read, or that are too much.
+func (s *Service) weigh(ctx context.Context, actor *access.Actor, inputs sdk.JSON) error {
+	var named struct {
+		Documents []string `json:"documents,omitempty"`
+		Folders   []string `json:"folders,omitempty"`
+	}
+	visit(actor.Agent.Inputs, "", gjson.ParseBytes(inputs), func(_ string, t agent.ValueType, value gjson.Result) {
+		switch t {
+		case agent.Document:
+			named.Documents = append(named.Documents, value.Str)
+		case agent.Folder:
+			named.Folders = append(named.Folders, value.Str)
+		default:
+		}
+	})
+	switch count := len(named.Documents) + len(named.Folders); {
+	case count == 0:
+		return nil
+	case count > agent.MaxDocuments:
+		return sdk.Errorf(sdk.CodeTooLarge, "the inputs name %d documents and folders, over the limit of %d for a run", count, agent.MaxDocuments)
+	}
+	reply := s.config.Invoker.Run(ctx, actor, invoke.Request{
+		Tool: "run_agent", App: documentsApp, Action: "list_documents", Arguments: packed.JSON(named),
+		Shape: invoke.Shape{Whole: true}, ReadOnly: true, Step: &invoke.Step{},
+	})
+	if reply.Err != nil {
+		failure := *reply.Err
+		failure.Message = "the documents among the inputs cannot be read: " + failure.Message
+		return &failure
+	}
+	var total int64
+	for _, size := range gjson.GetBytes(reply.Content, "documents.#.bytes").Array() {
+		total += size.Int()
+	}
+	if total > maxDocumentBytes {
+		return sdk.Errorf(sdk.CodeTooLarge, "the documents among the inputs have %.1f MB, over the limit of %d MB for a run",
+			float64(total)/(1<<20), maxDocumentBytes>>20)
+	}
+	return nil
+}
