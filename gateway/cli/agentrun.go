@@ -144,7 +144,9 @@ func (p *program) printAgentRun(r *agentrun.Run, steps bool) {
 	}
 	if r.Error != nil {
 		p.printf("Error (%s): %s", r.Error.Code, r.Error.Message)
-		p.printRemedy(r.Error.Link, r.Error.Suggestions, r.Error.Hint)
+		if p.printRemedy("", r.Error.Suggestions, r.Error.Hint); r.Error.Link != "" {
+			p.advise("It goes on once %s has connected: %s", r.StartedBy, r.Error.Link)
+		}
 	}
 	for _, approval := range r.Approvals {
 		p.printApproval(r.ID, approval)
