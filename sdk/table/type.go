@@ -114,3 +114,32 @@ func (t Type) Value(cell Cell) (value any, ok bool) {
 	}
 	return t.Time(cell)
 }
+
+// Spell returns a cell's value in the one spelling that is never ambiguous: that of
+// JSON for numbers and booleans, and of ISO 8601, in UTC, for dates and times. It is
+// empty if the cell is not of the type.
+func (t Type) Spell(cell Cell) Cell {
+	value, ok := t.Value(cell)
+	if !ok {
+		return Cell{}
+	}
+	switch v := value.(type) {
+	case int64:
+		return Cell{strconv.FormatInt(v, 10), Number}
+	case float64:
+		return Cell{strconv.FormatFloat(v, 'f', -1, 64), Number}
+	case bool:
+		return Cell{Text: strconv.FormatBool(v)}
+	case time.Time:
+		switch t.Kind {
+		case Date:
+			return Cell{Text: v.Format(time.DateOnly)}
+		case Time:
+			return Cell{Text: v.Format("15:04:05.999999")}
+		}
+		return Cell{Text: v.Format("2006-01-02T15:04:05.999999Z")}
+	case string:
+		return cell
+	}
+	return Cell{}
+}

@@ -1,0 +1,317 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/gzip"
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// An Editor changes cells of a CSV or JSON file and adds rows to it. Every other byte
+// stays as it was, and so do the separator, the line ends and the encoding.
+type Editor struct {
+	// Table is the file as it was.
+	*Table
+
+	name    string
+	options Options
+	reader  *Reader
+	text    string
+	// encoding writes any byte order mark too.
+	encoding encoding.Encoding
+	gzipped  bool
+	// changes has each row's, in the order in which they were made.
+	changes map[int][]change
+	rows    int
+}
+
+type change struct {
+	column string
+	kind   Kind
+	cell   Cell
+}
+
+// Edit reads a file in order to change it.
+func Edit(name string, data []byte, options Options) (*Editor, error) {
+	if formatOf(name, section(data), options) == Excel {
+		return nil, invalid("a workbook cannot be edited")
+	}
+	e := &Editor{name: name, options: options, changes: map[int][]change{}, gzipped: bytes.HasPrefix(data, []byte(gzipMagic))}
+	var err error
+	if e.reader, err = Open(name, data, options); err != nil {
+		return nil, err
+	}
+	if e.Table, err = e.reader.ReadAll(); err != nil {
+		return nil, err
+	}
+	content, err := decode(section(data), options)
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	if _, err := io.Copy(&text, content); err != nil {
+		return nil, unreadable(err)
+	}
+	e.text, e.rows = text.String(), e.Len()
+	e.encoding, err = encodingOf(data, e.gzipped, options)
+	return e, err
+}
+
+func encodingOf(data []byte, gzipped bool, options Options) (encoding.Encoding, error) {
+	if gzipped {
+		content, err := gzip.NewReader(bytes.NewReader(data))
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		data, _ = io.ReadAll(io.LimitReader(content, 3)) // It has been read once.
+	}
+	switch {
+	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
+		return unicode.UTF8BOM, nil
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM), nil
+	}
+	return htmlindex.Get(cmp.Or(options.Encoding, "utf-8"))
+}
+
+// Append adds a row, and returns its index.
+func (e *Editor) Append() int {
+	e.rows++
+	return e.rows - 1
+}
+
+// Set gives a row's column a value of a kind, spelled as by [Type.Spell]. Only a JSON
+// file can gain a column.
+func (e *Editor) Set(row int, column string, kind Kind, cell Cell) {
+	others := slices.DeleteFunc(e.changes[row], func(c change) bool { return strings.EqualFold(c.column, column) })
+	e.changes[row] = append(others, change{column, kind, cell})
+}
+
+// Save returns the changed file, and its table. It fails unless that has each value
+// as it was set.
+func (e *Editor) Save() (data []byte, saved *Table, err error) {
+	var text string
+	switch p := e.reader.source.(type) {
+	case *csvParser:
+		text, err = e.saveCSV(p.separator)
+	case *jsonParser:
+		text, err = e.saveJSON(p)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if data, err = e.encoding.NewEncoder().Bytes([]byte(text)); err != nil {
+		return nil, nil, invalid("a value has a character that the encoding %s lacks; save the file as UTF-8", e.options.Encoding)
+	}
+	if e.gzipped {
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		if _, err := w.Write(data); err != nil {
+			return nil, nil, err
+		}
+		if err := w.Close(); err != nil {
+			return nil, nil, err
+		}
+		data = packed.Bytes()
+	}
+	if saved, err = Read(e.name, data, e.options); err != nil {
+		return nil, nil, err
+	}
+	return data, saved, e.verify(saved)
+}
+
+func (e *Editor) verify(saved *Table) error {
+	if saved.Len() != e.rows {
+		return invalid("the changed file would be read as %d rows, not %d; set header_row and separator", saved.Len(), e.rows)
+	}
+	for row, changes := range e.changes {
+		for _, c := range changes {
+			var got Cell
+			if column := saved.Column(c.column); column != nil {
+				t, _ := column.guess.resolve(c.kind, column.habits) // A doubt shows as a difference.
+				got = t.Spell(column.Cell(row))
+			}
+			if want := (Type{Kind: c.kind}).Spell(c.cell); strings.ReplaceAll(got.Text, "\r\n", "\n") != strings.ReplaceAll(want.Text, "\r\n", "\n") {
+				return invalid("column %.80q: %.40q would be read back as %.40q", c.column, want.Text, got.Text)
+			}
+		}
+	}
+	return nil
+}
+
+// index returns that of the column with a name, or -1.
+func (e *Editor) index(name string) int { return slices.Index(e.Columns, e.Column(name)) }
+
+func (e *Editor) saveCSV(separator byte) (string, error) {
+	var out strings.Builder
+	p := &csvParser{block: e.text, last: true, line: 1, separator: separator, ends: []int{}}
+	newline, width := "\n", len(e.reader.place)
+	for row := 0; p.block != ""; {
+		before := p.block
+		record, err := p.parse()
+		if err != nil {
+			return "", err
+		}
+		end, whole := p.ends[len(p.ends)-1], before[:len(before)-len(p.block)]
+		newline = cmp.Or(whole[end:], newline)
+		isRow := row < e.Len() && record.line == e.Line(row)
+		if isRow && e.changes[row] != nil {
+			fields, start := make([]string, len(p.ends)), 0
+			for i, stop := range p.ends {
+				fields[i], start = whole[start:stop], stop+1
+			}
+			line, err := e.csvLine(row, fields, separator)
+			if err != nil {
+				return "", err
+			}
+			whole = line + whole[end:]
+		}
+		if isRow {
+			row, width = row+1, max(len(p.ends), len(e.reader.place))
+		}
+		if whole != "\x1a" {
+			out.WriteString(whole)
+		}
+	}
+	for row := e.Len(); row < e.rows; row++ {
+		line, err := e.csvLine(row, make([]string, width), separator)
+		if err != nil {
+			return "", err
+		}
+		if last := out.String()[out.Len()-1]; last != '\n' && last != '\r' {
+			out.WriteString(newline)
+		}
+		out.WriteString(line + newline)
+	}
+	return out.String(), nil
+}
+
+// csvLine joins a row's fields, as the file spells them, with the changes made.
+func (e *Editor) csvLine(row int, fields []string, separator byte) (string, error) {
+	for _, c := range e.changes[row] {
+		index := e.index(c.column)
+		if index < 0 {
+			return "", invalid("the file has no column %.80q", c.column)
+		}
+		at, value := slices.Index(e.reader.place, index), c.cell.Text
+		switch {
+		case c.kind == Decimal:
+			if _, fraction, _ := strings.Cut(value, "."); len(fraction) == 3 && allDigits(fraction) && (separator == ';' || e.Columns[index].Type.mark == comma) {
+				value += "0" // Three places could be taken for thousands.
+			}
+			value = strings.Replace(value, ".", string(e.Columns[index].Type.mark.decimalMark()), 1)
+		case c.kind == Text && isFormula(value):
+			value = "'" + value
+		}
+		if strings.ContainsAny(value, separators+"\"\r\n"+string(separator)) && c.kind == Text ||
+			strings.IndexByte(value, separator) >= 0 || strings.TrimSpace(value) != value {
+			value = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
+		}
+		fields = append(fields, make([]string, max(at+1-len(fields), 0))...)
+		fields[at] = value
+	}
+	return strings.Join(fields, string(separator)), nil
+}
+
+func (e *Editor) saveJSON(read *jsonParser) (string, error) {
+	p := &jsonParser{text: e.text, index: map[string]int{}, reader: &Reader{}}
+	if err := p.findRows(e.options.Rows); err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	// done is how much of the text is written, and end is where the last row ends.
+	done, end, gap := 0, len(e.text)-len(p.rest), "\n"
+	for row := 0; ; {
+		record, err := p.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		start := len(e.text) - len(p.rest) - len(p.object)
+		if !p.lines {
+			gap = strings.ReplaceAll(e.text[end:start], ",", "")
+		} else if strings.HasPrefix(p.rest, "\r\n") {
+			gap = "\r\n"
+		}
+		end = start + len(p.object)
+		if row < e.Len() && record.line == e.Line(row) {
+			if e.changes[row] != nil {
+				out.WriteString(e.text[done:start] + e.jsonObject(row, p.object, read.keys))
+				done = end
+			}
+			row++
+		}
+	}
+	if p.lines && p.count == 1 && e.rows > e.Len() && strings.Trim(e.text[end:], jsonSpace) != "" {
+		return "", invalid("the file is one object, so it cannot gain a row; put it in an array")
+	}
+	out.WriteString(e.text[done:end])
+	for row := e.Len(); row < e.rows; row++ {
+		if first := p.count == 0 && row == e.Len(); !first && !p.lines {
+			out.WriteString("," + gap)
+		} else if !first {
+			out.WriteString(gap)
+		}
+		out.WriteString(e.jsonObject(row, "{}", read.keys))
+	}
+	return out.String() + e.text[end:], nil
+}
+
+// jsonObject returns an object with a row's changes made. Keys are the file's, by column.
+func (e *Editor) jsonObject(row int, object string, keys []string) string {
+	values, order := map[string]string{}, []string{}
+	for _, c := range e.changes[row] {
+		key := c.column
+		if index := e.index(key); index >= 0 {
+			key = keys[index]
+		}
+		values[key], order = jsonValue(c), append(order, key)
+	}
+	var out strings.Builder
+	done, members := 0, 0
+	for key, value := range gjson.Parse(object).ForEach {
+		if members++; values[key.Str] != "" {
+			out.WriteString(object[done:value.Index] + values[key.Str])
+			done = value.Index + len(value.Raw)
+			delete(values, key.Str)
+		}
+	}
+	end := len(strings.TrimRight(object[:len(object)-1], jsonSpace))
+	out.WriteString(object[done:end])
+	for _, key := range order {
+		if value, ok := values[key]; ok {
+			if members++; members > 1 {
+				out.WriteString(", ")
+			}
+			out.WriteString(jsonString(key) + ": " + value)
+		}
+	}
+	return out.String() + object[end:]
+}
+
+func jsonValue(c change) string {
+	switch {
+	case c.cell == Cell{}:
+		return "null"
+	case c.cell.Form == Nested, c.kind == Integer, c.kind == Decimal, c.kind == Boolean:
+		return c.cell.Text
+	}
+	return jsonString(c.cell.Text)
+}
+
+func jsonString(s string) string {
+	quoted, _ := jsontext.AppendQuote(nil, s) // Bytes that are not UTF-8 are replaced, which Save then notices.
+	return string(quoted)
+}
