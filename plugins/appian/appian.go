@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/design"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -41,19 +42,24 @@ func (c *Connector) Configure(ctx context.Context, config sdk.Config) error {
 		return err
 	}
 	c.collections = defined.Collections
-	if err := c.open(defined, env); err != nil {
+	if err := c.open(config.App, defined, env); err != nil {
 		return defined.locate(err)
 	}
 	return c.App.Configure(ctx, config)
 }
 
 // open makes the parts and adds their actions.
-func (c *Connector) open(defined *definitions, env tool.Env) error {
+func (c *Connector) open(name string, defined *definitions, env tool.Env) error {
 	records, err := fabric.New(defined.RecordTypes, env)
 	if err != nil {
 		return err
 	}
 	records.Register(c.App)
+	objects, err := design.New(name, defined.Rules, defined.ProcessModels, records)
+	if err != nil {
+		return err
+	}
+	objects.Register(c.App)
 	return nil
 }
 

@@ -1,0 +1,98 @@
+package design
+
+import (
+	"context"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
+)
+
+const (
+	maxSteps, maxSummary = 20, 500
+	// A run that has ended a step within activeFor is worth asking again soon.
+	activeFor           = 5 * time.Second
+	pollSoon, pollLater = 2000, 5000
+)
+
+type agentRun struct {
+	Status       string      `json:"status" enum:"PENDING,RUNNING,COMPLETED,FAILED,CANCELLED_BY_USER,SYSTEM_CANCELED"`
+	ID           string      `json:"invocationId"`
+	StartedAt    time.Time   `json:"startedAt"`
+	ToolCalls    int         `json:"numToolCalls"`
+	Steps        []agentStep `json:"steps,omitempty"`
+	NextPollHint *pollHint   `json:"nextPollHint,omitempty"`
+	WaitingOn    string      `json:"waitingOn,omitempty"`
+	CompletedAt  time.Time   `json:"completedAt,omitzero"`
+	Response     string      `json:"response,omitempty"`
+	Outputs      sdk.JSON    `json:"outputs,omitzero"`
+	Error        *sdk.Error  `json:"error,omitempty"`
+}
+
+type agentStep struct {
+	Index     int       `json:"index"`
+	Summary   string    `json:"summary"`
+	Timestamp time.Time `json:"timestamp"`
+}
+
+type pollHint struct {
+	PollAfterMS int `json:"pollAfterMs"`
+}
+
+type agentInvocation struct {
+	invocation
+	Message string `json:"message" jsonschema:"What the agent is asked"`
+}
+
+func (o *Objects) invokeAgent(ctx context.Context, call *sdk.Call, in agentInvocation) (*agentRun, error) {
+	found, err := o.find(ctx, call, in.ToolID, agent)
+	if err != nil {
+		return nil, err
+	}
+	id, err := call.Host.StartAgent(ctx, sdk.Start{Name: found.Name, Message: in.Message, Inputs: in.inputs().JSON(), Key: call.ID})
+	if err != nil {
+		return nil, err
+	}
+	run, err := call.Host.AgentRun(ctx, id, 0)
+	if err != nil {
+		// The id is what the caller must not lose.
+		run = &sdk.Run{ID: id, Status: sdk.RunPending, StartedAt: time.Now().UTC()}
+	}
+	return showAgentRun(run, time.Now()), nil
+}
+
+func agentStatus(ctx context.Context, call *sdk.Call, in struct {
+	ID string `json:"invocationId"`
+},
+) (*agentRun, error) {
+	run, err := call.Host.AgentRun(ctx, in.ID, 0)
+	if err != nil {
+		return nil, unknownRun(err, "invocationId", "run of an agent", in.ID)
+	}
+	return showAgentRun(run, time.Now()), nil
+}
+
+func showAgentRun(run *sdk.Run, now time.Time) *agentRun {
+	shown := &agentRun{
+		ID: run.ID, StartedAt: run.StartedAt, ToolCalls: run.ToolCalls, CompletedAt: run.EndedAt,
+		Response: run.Response, Outputs: run.Result, Error: run.Error,
+		Status: map[sdk.RunStatus]string{
+			sdk.RunPending: "PENDING", sdk.RunRunning: "RUNNING", sdk.RunWaiting: "RUNNING", sdk.RunSucceeded: "COMPLETED", sdk.RunFailed: "FAILED",
+			sdk.RunRejected: "CANCELLED_BY_USER", sdk.RunCancelled: "CANCELLED_BY_USER", sdk.RunStopped: "SYSTEM_CANCELED",
+		}[run.Status],
+	}
+	var last time.Time
+	for i := max(0, len(run.Steps)-maxSteps); i < len(run.Steps); i++ {
+		last = run.Steps[i].EndedAt
+		shown.Steps = append(shown.Steps, agentStep{i, text.Clip(run.Steps[i].Summary, maxSummary), last})
+	}
+	if run.Status == sdk.RunWaiting {
+		shown.WaitingOn = waitingOn(run)
+	}
+	if !run.Status.Ended() {
+		if shown.NextPollHint = (&pollHint{pollLater}); now.Sub(last) <= activeFor {
+			shown.NextPollHint.PollAfterMS = pollSoon
+		}
+	}
+	return shown
+}

@@ -1,0 +1,167 @@
+package design
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/expression"
+	"github.com/patchbay-gateway/patchbay/sdk/variable"
+)
+
+const (
+	// longestWait is how long a process model's own action waits for the run.
+	longestWait = 30 * time.Minute
+	// waitArgument shortens that wait, after which the run goes on.
+	waitArgument = "timeoutSeconds"
+	// slack is what a call may take beyond its wait.
+	slack = 30
+)
+
+// A ProcessModel is a workflow with typed inputs and outputs.
+type ProcessModel struct {
+	Heading
+	Workflow string `json:"workflow"`
+	// Outputs are fields of the workflow's result. If none is declared, all are.
+	Outputs map[string]variable.Variable `json:"outputs"`
+	// Hidden are further fields of it, which the generic tools never show.
+	Hidden []string `json:"hidden"`
+}
+
+func (p ProcessModel) check(id string, fault faulter) {
+	p.Heading.check(id, fault)
+	if p.Workflow == "" {
+		fault(nil, "workflow is missing; give the id of the workflow to run")
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Outputs)) {
+		p.Outputs[name].Check(fault.within("outputs", name))
+	}
+}
+
+// A process is one run of a process model.
+type process struct {
+	ID          string     `json:"processId"`
+	Status      string     `json:"status" enum:"RUNNING,COMPLETED,FAILED,CANCELLED"`
+	StartedAt   time.Time  `json:"startedAt"`
+	CompletedAt time.Time  `json:"completedAt,omitzero"`
+	Outputs     sdk.JSON   `json:"outputs,omitzero"`
+	WaitingOn   string     `json:"waitingOn,omitempty"`
+	Error       *sdk.Error `json:"error,omitempty"`
+	// Message stands in for outputs that were all filtered out.
+	Message string `json:"message,omitempty"`
+}
+
+func (p ProcessModel) register(app *sdk.App, id string) object {
+	output := variable.Variable{Type: variable.Record, Fields: p.Outputs}
+	shown := p.object(processModel, id, output.Schema(nil))
+	action := p.action(shown)
+	inputs := maps.Clone(variable.Object(p.Inputs).Fields)
+	inputs[waitArgument] = variable.Variable{Type: variable.Integer, Optional: true, Description: "Leave out to wait for the end"}
+	action.Input, action.Keyed, action.TimeoutSeconds = variable.Object(inputs).Schema(nil), true, int(longestWait.Seconds())+slack
+	sdk.Handle(app, action, func(ctx context.Context, call *sdk.Call, in map[string]sdk.JSON) (*process, error) {
+		return p.run(ctx, call, id, in)
+	})
+	return shown
+}
+
+// run is the process model as an agent's tool. Its outputs are all its variables,
+// unless the agent filters them.
+func (p ProcessModel) run(ctx context.Context, call *sdk.Call, id string, in map[string]sdk.JSON) (*process, error) {
+	settings, err := tool.SettingsOf(call.Caller)
+	if err != nil {
+		return nil, err
+	}
+	wait := longestWait
+	if given := in[waitArgument]; given != nil {
+		if wait, err = time.ParseDuration(string(given) + "s"); err != nil || wait < 0 || wait > longestWait {
+			return nil, tool.Invalid(waitArgument, "expected 0 to %.0f", longestWait.Seconds())
+		}
+	}
+	var inputs []expression.Member
+	for _, name := range slices.Sorted(maps.Keys(p.Inputs)) {
+		if in[name] != nil {
+			inputs = append(inputs, expression.Member{Name: name, Value: expression.Parse(in[name])})
+		}
+	}
+	runID, err := call.Host.StartWorkflow(ctx, sdk.Start{Name: p.Workflow, Inputs: expression.Object(inputs...).JSON(), Key: call.ID})
+	if err != nil {
+		return nil, err
+	}
+	run, err := call.Host.WorkflowRun(ctx, runID, wait)
+	switch {
+	case err != nil:
+		return nil, sdk.Errorf(sdk.CodeOutcomeUnknown, "the process %s has started, but cannot be read: %v", runID, err)
+	case !run.Status.Ended() && in[waitArgument] == nil:
+		return nil, sdk.Errorf(tool.Timeout, "the process %s has not ended in the limit of %.0f minutes, and goes on", runID, longestWait.Minutes())
+	}
+	shown := p.show(run)
+	switch {
+	case !run.Status.Ended():
+	case slices.Contains(settings.FilterOutputs, id):
+		if len(shown.Outputs) <= len("{}") {
+			shown.Outputs, shown.Message = nil, "The process has ended as "+strings.ToLower(shown.Status)+", with no outputs to show."
+		}
+	default:
+		result := fieldsOf(run.Result)
+		for _, name := range p.Hidden {
+			inputs = append(inputs, expression.Member{Name: name, Value: result.Get(name)})
+		}
+		shown.Outputs = expression.Object(append(inputs, fieldsOf(shown.Outputs).Members()...)...).JSON()
+	}
+	return shown, nil
+}
+
+// show returns a run with the outputs that are not hidden.
+func (p ProcessModel) show(run *sdk.Run) *process {
+	shown := &process{ID: run.ID, Status: "RUNNING", StartedAt: run.StartedAt, CompletedAt: run.EndedAt, Error: run.Error}
+	switch run.Status {
+	case sdk.RunSucceeded:
+		outputs, err := p.outputs(fieldsOf(run.Result))
+		if shown.Status, shown.Outputs = "COMPLETED", outputs.JSON(); err != "" {
+			shown.Error = sdk.Errorf(tool.ExecutionFailed, "the process has done its work, but its output %s", err)
+		}
+	case sdk.RunFailed:
+		shown.Status = "FAILED"
+	case sdk.RunCancelled, sdk.RunRejected, sdk.RunStopped:
+		shown.Status = "CANCELLED"
+	case sdk.RunWaiting:
+		shown.WaitingOn = waitingOn(run)
+	case sdk.RunPending, sdk.RunRunning:
+	}
+	return shown
+}
+
+// outputs picks the outputs from a result, and says which is not of its type, if any.
+func (p ProcessModel) outputs(result expression.Value) (_ expression.Value, wrong string) {
+	names := slices.Sorted(maps.Keys(p.Outputs))
+	if p.Outputs == nil {
+		names = slices.Collect(result.Names())
+	}
+	var members []expression.Member
+	for _, name := range names {
+		if slices.Contains(p.Hidden, name) {
+			continue
+		}
+		members = append(members, expression.Member{Name: name, Value: result.Get(name)})
+		if declared, ok := p.Outputs[name]; ok && wrong == "" {
+			wrong = misfit(name, declared, result.Get(name))
+		}
+	}
+	return expression.Object(members...), wrong
+}
+
+// fieldsOf returns an object as it is, and any other value as the field result.
+func fieldsOf(result sdk.JSON) expression.Value {
+	switch value := expression.Parse(result); value.Kind() {
+	case expression.KindObject:
+		return value
+	case expression.KindNull:
+		return expression.Object()
+	default:
+		return expression.Object(expression.Member{Name: "result", Value: value})
+	}
+}
