@@ -65,11 +65,11 @@ func (h *remoteHost) StartAgent(ctx context.Context, start Start) (string, error
 }
 
 func (h *remoteHost) WorkflowRun(ctx context.Context, id string, wait time.Duration) (*Run, error) {
-	return wire.Decoded[*Run](h.ask(ctx, wire.Method_METHOD_WORKFLOW_RUN, wire.NameArguments{Name: id, Wait: wait}))
+	return wire.Decoded[*Run](h.ask(ctx, wire.Method_METHOD_WORKFLOW_RUN, wire.NameArguments{Name: id, WaitNS: int64(wait)}))
 }
 
 func (h *remoteHost) AgentRun(ctx context.Context, id string, wait time.Duration) (*Run, error) {
-	return wire.Decoded[*Run](h.ask(ctx, wire.Method_METHOD_AGENT_RUN, wire.NameArguments{Name: id, Wait: wait}))
+	return wire.Decoded[*Run](h.ask(ctx, wire.Method_METHOD_AGENT_RUN, wire.NameArguments{Name: id, WaitNS: int64(wait)}))
 }
 
 func (h *remoteHost) History(ctx context.Context, query HistoryQuery) ([]Run, error) {

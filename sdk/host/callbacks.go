@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
@@ -55,9 +56,13 @@ func answer(ctx context.Context, host sdk.Host, request *wire.Frame) (*wire.Fram
 	case wire.Method_METHOD_START_AGENT:
 		return wire.Answer(request, func(s sdk.Start) (string, error) { return host.StartAgent(ctx, s) })
 	case wire.Method_METHOD_WORKFLOW_RUN:
-		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) { return host.WorkflowRun(ctx, a.Name, a.Wait) })
+		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) {
+			return host.WorkflowRun(ctx, a.Name, time.Duration(a.WaitNS))
+		})
 	case wire.Method_METHOD_AGENT_RUN:
-		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) { return host.AgentRun(ctx, a.Name, a.Wait) })
+		return wire.Answer(request, func(a wire.NameArguments) (*sdk.Run, error) {
+			return host.AgentRun(ctx, a.Name, time.Duration(a.WaitNS))
+		})
 	case wire.Method_METHOD_ACTIONS:
 		return wire.Answer(request, func(a wire.NameArguments) ([]string, error) { return host.Actions(ctx, a.Name) })
 	case wire.Method_METHOD_HISTORY:

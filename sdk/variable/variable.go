@@ -52,7 +52,9 @@ const (
 )
 
 // Types lists the types.
-func Types() []Type { return []Type{Text, Integer, Decimal, Boolean, Date, DateTime, Record, Document, Folder} }
+func Types() []Type {
+	return []Type{Text, Integer, Decimal, Boolean, Date, DateTime, Record, Document, Folder}
+}
 
 // Kind is the variable's type, for which JSON Schema's names may stand.
 func (v Variable) Kind() Type {

@@ -29,7 +29,7 @@ type TextArguments struct {
 type NameArguments struct {
 	Name      string            `json:"name"`
 	Arguments map[string]string `json:"arguments,omitempty"`
-	Wait      time.Duration     `json:"wait,omitzero,format:nano"`
+	WaitNS    int64             `json:"wait_ns,omitzero"`
 }
 
 // ReadArguments are the body of [Method_METHOD_DESCRIBE] and
