@@ -24,6 +24,8 @@ type RecordType struct {
 	// SyncEvery defaults to an hour.
 	SyncEvery  time.Duration `json:"sync_every"`
 	PrimaryKey []string      `json:"primary_key"`
+	// Writable lets workflows write records to the source.
+	Writable bool `json:"writable"`
 	// Published defaults to true.
 	Published         *bool                   `json:"published"`
 	FieldDescriptions map[string]string       `json:"field_descriptions"`
@@ -36,6 +38,8 @@ type RecordType struct {
 type Security struct {
 	// Viewers are groups. Nil is everybody.
 	Viewers []string `json:"viewers"`
+	// Writers are the groups among them who may write a writable type. Nil is all of them.
+	Writers []string `json:"writers"`
 	// Rows, if not nil, hides each row that no rule allows.
 	Rows []RowRule `json:"rows"`
 	// Fields maps a field to the only groups that see it.

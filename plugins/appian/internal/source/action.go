@@ -30,7 +30,7 @@ func (s Settings) loadAction(ctx context.Context, host sdk.Host, to destination)
 	if err := merge(arguments, s.Arguments); err != nil {
 		return nil, err
 	}
-	options := s.tableOptions()
+	options := s.TableOptions()
 	options.Format, options.Rows, options.Encoding = table.JSON, "", ""
 	// The rows of all calls are gathered in one array.
 	all := bytes.NewBufferString("[")
@@ -40,7 +40,7 @@ func (s Settings) loadAction(ctx context.Context, host sdk.Host, to destination)
 			return nil, err
 		}
 		if file, ok := fileIn(result); ok {
-			t, err := table.Read("", file, s.tableOptions())
+			t, err := table.Read("", file, s.TableOptions())
 			if err != nil {
 				return nil, err
 			}

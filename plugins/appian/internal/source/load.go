@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
-	"github.com/jackc/pgx/v5"
 
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/table"
@@ -62,14 +62,15 @@ func (s Settings) Load(ctx context.Context, env tool.Env, host sdk.Host, conn *s
 }
 
 func (s Settings) loadFile(ctx context.Context, path string, to destination) (*Loaded, error) {
-	t, err := table.ReadFile(path, s.tableOptions())
+	t, err := table.ReadFile(path, s.TableOptions())
 	if err != nil {
 		return nil, err
 	}
 	return s.loadTable(ctx, t, to)
 }
 
-func (s Settings) tableOptions() table.Options {
+// TableOptions returns the options with the limit on rows.
+func (s Settings) TableOptions() table.Options {
 	options := s.Options
 	options.MaxRows = s.maxRows()
 	return options
@@ -78,6 +79,9 @@ func (s Settings) tableOptions() table.Options {
 // ApplyTypes gives a table's columns the kinds in the settings, and fails if any
 // other is ambiguous.
 func (s Settings) ApplyTypes(t *table.Table) error {
+	if len(t.Columns) == 0 {
+		return nil
+	}
 	kinds, err := s.kinds(t.Names())
 	if err != nil {
 		return err
@@ -161,9 +165,9 @@ type destination struct {
 func (d destination) fill(ctx context.Context, fields []Field, next func([]driver.Value) (bool, error)) error {
 	columns := make([]string, len(fields))
 	for i, field := range fields {
-		columns[i] = quote(field.Name) + " " + field.Type
+		columns[i] = sandbox.Quote(field.Name) + " " + field.Type
 	}
-	if _, err := d.conn.ExecContext(ctx, "CREATE TABLE "+quote(d.name)+" ("+strings.Join(columns, ", ")+")"); err != nil {
+	if _, err := d.conn.ExecContext(ctx, "CREATE TABLE "+sandbox.Quote(d.name)+" ("+strings.Join(columns, ", ")+")"); err != nil {
 		return duckError(err)
 	}
 	return d.conn.Raw(func(conn any) (err error) {
@@ -207,10 +211,10 @@ func (s Settings) convert(ctx context.Context, to destination, fields []Field, e
 		if kinds[i] != "" && kinds[i] != fields[i].Kind {
 			fields[i] = fieldOf(names[i], kinds[i])
 		}
-		columns[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", expression, fields[i].Type, quote(names[i]))
+		columns[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", expression, fields[i].Type, sandbox.Quote(names[i]))
 	}
 	var rows int
-	statement := "CREATE TABLE " + quote(to.name) + " AS SELECT " + strings.Join(columns, ", ") + " FROM " + from
+	statement := "CREATE TABLE " + sandbox.Quote(to.name) + " AS SELECT " + strings.Join(columns, ", ") + " FROM " + from
 	if err := to.conn.QueryRowContext(ctx, statement).Scan(&rows); err != nil {
 		return 0, duckError(err)
 	}
@@ -222,5 +226,3 @@ func duckError(err error) error {
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return sdk.Errorf(sdk.CodeInvalidArgument, "%s", line)
 }
-
-func quote(name string) string { return pgx.Identifier{name}.Sanitize() }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/table"
 )
@@ -17,7 +18,7 @@ func (s Settings) loadParquet(ctx context.Context, path string, to destination) 
 	}
 	// DuckDB takes a path for a pattern, and a folder named a=b for a column.
 	pattern := strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
-	from := "read_parquet('" + strings.ReplaceAll(pattern, "'", "''") + "', hive_partitioning = false)"
+	from := "read_parquet(" + sandbox.Literal(pattern) + ", hive_partitioning = false)"
 	loaded := &Loaded{}
 	if err := to.conn.QueryRowContext(ctx, "SELECT count(*) FROM "+from).Scan(&loaded.Rows); err != nil {
 		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "the file is not Parquet, or is damaged (%s)", strings.ReplaceAll(duckError(err).Error(), path, s.File))
@@ -48,7 +49,7 @@ func (s Settings) loadParquet(ctx context.Context, path string, to destination) 
 
 // parquetField returns the field for a column of a DuckDB type, and the SQL that reads it.
 func parquetField(name, stored string) (Field, string) {
-	column := quote(name)
+	column := sandbox.Quote(name)
 	base, _, _ := strings.Cut(stored, "(")
 	if strings.HasSuffix(stored, "]") {
 		base = "LIST"

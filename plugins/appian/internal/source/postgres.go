@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/table"
 )
@@ -127,12 +128,12 @@ func (s Settings) loadPostgres(ctx context.Context, to destination) (*Loaded, er
 	// The scale of a numeric is known only at the end, so the rows pass through a second table.
 	staging := destination{to.conn, to.name + " staging"}
 	defer func() {
-		_, _ = to.conn.ExecContext(context.WithoutCancel(ctx), "DROP TABLE IF EXISTS "+quote(staging.name))
+		_, _ = to.conn.ExecContext(context.WithoutCancel(ctx), "DROP TABLE IF EXISTS "+sandbox.Quote(staging.name))
 	}()
 	loaded := &Loaded{}
 	expressions := make([]string, len(columns))
 	for i, column := range columns {
-		loaded.Fields, expressions[i] = append(loaded.Fields, column.staged), quote(column.staged.Name)
+		loaded.Fields, expressions[i] = append(loaded.Fields, column.staged), sandbox.Quote(column.staged.Name)
 	}
 	err = staging.fill(ctx, loaded.Fields, func(values []driver.Value) (bool, error) {
 		if !result.NextRow() {
@@ -155,7 +156,7 @@ func (s Settings) loadPostgres(ctx context.Context, to destination) (*Loaded, er
 	for i, column := range columns {
 		loaded.Fields[i] = column.field()
 	}
-	_, err = s.convert(ctx, to, loaded.Fields, expressions, quote(staging.name))
+	_, err = s.convert(ctx, to, loaded.Fields, expressions, sandbox.Quote(staging.name))
 	return loaded, err
 }
 

@@ -1,0 +1,272 @@
+package write
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/table"
+)
+
+// A batch writes the records of one call, and remembers the rows that it touched.
+type batch struct {
+	tx transaction
+	// touched has each type's rows by their keys.
+	touched map[*recordType]map[string]*change
+}
+
+// A change is a row as the source had it, or nil, and as it is now.
+type change struct {
+	path          string
+	before, after row
+}
+
+// write writes a record and its relations. It returns their keys, and the record's row.
+func (b *batch) write(ctx context.Context, r *record) (keys map[string]any, after row, _ error) {
+	before, err := b.existing(ctx, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	keys = map[string]any{}
+	var later []relation
+	for _, rel := range r.related {
+		if !r.refersTo(rel) {
+			later = append(later, rel)
+			continue
+		}
+		// The record holds the other's key, so the other is written first.
+		child := rel.records[0]
+		held, given := r.values[rel.SourceField]
+		if !given && child.values[rel.TargetField].Text == "" {
+			held = before[rel.SourceField]
+		}
+		if err := child.link(rel.TargetField, held); err != nil {
+			return nil, nil, err
+		}
+		var written row
+		if keys[rel.name], written, err = b.write(ctx, child); err != nil {
+			return nil, nil, err
+		}
+		r.values[rel.SourceField] = r.respell(rel.SourceField, written[rel.TargetField])
+	}
+	if after, err = b.put(ctx, r, before); err != nil {
+		return nil, nil, err
+	}
+	for _, rel := range later {
+		if keys[rel.name], err = b.writeRelated(ctx, r, rel, after[rel.SourceField]); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, name := range r.key {
+		keys[r.fields[name].name] = r.jsonOf(name, after[name])
+	}
+	return keys, after, nil
+}
+
+// refersTo reports whether a one-to-one relation is by a field of the record that
+// holds the related record's primary key.
+func (r *record) refersTo(rel relation) bool {
+	return rel.Type == fabric.OneToOne && slices.Equal(rel.records[0].key, []string{rel.TargetField}) && !slices.Contains(r.key, rel.SourceField)
+}
+
+// writeRelated writes the records that point to their parent by a value.
+func (b *batch) writeRelated(ctx context.Context, parent *record, rel relation, value table.Cell) (any, error) {
+	if value.Text == "" && len(rel.records) > 0 {
+		return nil, tool.Invalid(parent.path+"."+parent.fields[rel.SourceField].name, "is needed to link the records of %s", rel.name)
+	}
+	list := make([]map[string]any, len(rel.records))
+	for i, child := range rel.records {
+		err := child.link(rel.TargetField, value)
+		if err != nil {
+			return nil, err
+		}
+		if _, keyed := child.keyIn(child.values); rel.Type == fabric.OneToOne && !keyed {
+			// The link alone tells which record is meant.
+			found, err := b.tx.find(ctx, child.recordType, row{rel.TargetField: child.values[rel.TargetField]})
+			if err != nil {
+				return nil, err
+			}
+			if len(found) > 0 {
+				key, _ := child.keyIn(found[0])
+				maps.Copy(child.values, key)
+			}
+		}
+		if list[i], _, err = b.write(ctx, child); err != nil {
+			return nil, err
+		}
+	}
+	if rel.Type == fabric.OneToOne {
+		return list[0], nil
+	}
+	return list, nil
+}
+
+// link gives a related record the value that ties it to its parent, if there is one.
+func (r *record) link(name string, value table.Cell) error {
+	if value.Text == "" {
+		return nil
+	}
+	linked, given := r.respell(name, value), r.respell(name, r.values[name])
+	if linked.Text == "" || given.Text != "" && given.Text != linked.Text {
+		return tool.Invalid(r.path+"."+r.fields[name].name, "does not match the record that this one is given under; leave it out")
+	}
+	r.values[name] = linked
+	return nil
+}
+
+// respell returns a value in the one spelling of a field's kind.
+func (t *recordType) respell(name string, value table.Cell) table.Cell {
+	kind := t.fields[name].kind
+	if kind == table.Text && value.Text != "" {
+		return table.Cell{Text: value.Text, Form: table.String}
+	}
+	return table.Type{Kind: kind}.Spell(value)
+}
+
+func (t *recordType) jsonOf(name string, value table.Cell) any {
+	if value = t.respell(name, value); value.Form == table.Number {
+		return sdk.JSON(value.Text)
+	}
+	return value.Text
+}
+
+// keyIn returns the primary key among some values, and whether all of it is there.
+func (t *recordType) keyIn(values row) (key row, whole bool) {
+	key = row{}
+	for _, name := range t.key {
+		if values[name].Text != "" {
+			key[name] = values[name]
+		}
+	}
+	return key, len(key) == len(t.key)
+}
+
+// identity returns a text that is the same for rows with the same values in some fields.
+func (t *recordType) identity(names []string, values row) string {
+	var id []byte
+	for _, name := range names {
+		id = strconv.AppendQuote(id, t.respell(name, values[name]).Text)
+	}
+	return string(id)
+}
+
+// existing returns the row with a record's key, or nil.
+func (b *batch) existing(ctx context.Context, r *record) (row, error) {
+	key, whole := r.keyIn(r.values)
+	if !whole {
+		return nil, nil
+	}
+	found, err := b.tx.find(ctx, r.recordType, key)
+	switch {
+	case err != nil || len(found) == 0:
+		return nil, err
+	case len(found) > 1:
+		return nil, sdk.Errorf(tool.ExecutionFailed, "%s: the source of %s has several rows with this primary key, so nothing was written", r.path, r.Name)
+	}
+	return found[0], nil
+}
+
+// put inserts a record, or updates the row that it has.
+func (b *batch) put(ctx context.Context, r *record, before row) (after row, err error) {
+	values := maps.Clone(r.values)
+	maps.DeleteFunc(values, func(name string, value table.Cell) bool {
+		return slices.Contains(r.key, name) && (before != nil || value.Text == "")
+	})
+	switch key, _ := r.keyIn(r.values); {
+	case before == nil:
+		after, err = b.tx.insert(ctx, r.recordType, values)
+	case len(values) == 0:
+		after = before
+	default:
+		after, err = b.tx.update(ctx, r.recordType, key, values)
+	}
+	if err != nil {
+		failure := *sdk.AsError(err, tool.ExecutionFailed)
+		failure.Field, failure.Message = r.path, r.path+": "+failure.Message
+		return nil, &failure
+	}
+	if _, whole := r.keyIn(after); !whole {
+		return nil, tool.Invalid(r.path, "needs its primary key, %s, as the source makes none", strings.Join(r.PrimaryKey, " and "))
+	}
+	if b.touched[r.recordType] == nil {
+		b.touched[r.recordType] = map[string]*change{}
+	}
+	id := r.identity(r.key, after)
+	if earlier := b.touched[r.recordType][id]; earlier != nil {
+		before = earlier.before
+	}
+	b.touched[r.recordType][id] = &change{r.path, before, after}
+	return after, nil
+}
+
+// check refuses a batch that reaches a row which the caller may not see, before or
+// after, or with which the next sync would fail.
+func (b *batch) check(ctx context.Context, reader *fabric.Reader) error {
+	before, after := map[string][]map[string]string{}, map[string][]map[string]string{}
+	for t, changes := range b.touched {
+		for _, c := range changes {
+			if after[t.Name] = append(after[t.Name], texts(c.after)); c.before != nil {
+				before[t.Name] = append(before[t.Name], texts(c.before))
+			}
+		}
+	}
+	for _, rows := range []map[string][]map[string]string{before, after} {
+		if allowed, err := reader.Allows(ctx, rows); err != nil {
+			return err
+		} else if !allowed {
+			return sdk.Errorf(tool.PermissionDenied, "nothing was written, as you may write only records that you can see both before and after")
+		}
+	}
+	for t, changes := range b.touched {
+		for _, c := range changes {
+			if err := b.checkUnique(ctx, t, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *batch) checkUnique(ctx context.Context, t *recordType, c *change) error {
+	for _, name := range t.Unique {
+		lower := strings.ToLower(name)
+		if _, seen := t.fields[lower]; !seen || c.after[lower].Text == c.before[lower].Text || c.after[lower].Text == "" || slices.Equal(t.key, []string{lower}) {
+			continue
+		}
+		if found, err := b.tx.find(ctx, t, row{lower: c.after[lower]}); err != nil {
+			return err
+		} else if len(found) > 1 {
+			return tool.Invalid(c.path+"."+name, "another record of %s has this value, and a relationship needs it to be unique", t.Name)
+		}
+	}
+	return nil
+}
+
+// texts returns the values that are not null.
+func texts(values row) map[string]string {
+	out := make(map[string]string, len(values))
+	for name, value := range values {
+		if value != (table.Cell{}) {
+			out[name] = value.Text
+		}
+	}
+	return out
+}
+
+func (b *batch) counts() (inserted, updated int) {
+	for _, changes := range b.touched {
+		for _, c := range changes {
+			if c.before == nil {
+				inserted++
+			} else {
+				updated++
+			}
+		}
+	}
+	return inserted, updated
+}
