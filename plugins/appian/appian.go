@@ -11,6 +11,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/design"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/write"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -55,6 +56,9 @@ func (c *Connector) open(name string, defined *definitions, env tool.Env) error 
 		return err
 	}
 	records.Register(c.App)
+	if err := write.Register(c.App, records, env); err != nil {
+		return err
+	}
 	objects, err := design.New(name, defined.Rules, defined.ProcessModels, records)
 	if err != nil {
 		return err

@@ -25,6 +25,8 @@ import (
 const (
 	journalName = ".write-records.journal"
 	lockRetry   = 5 * time.Millisecond
+	// recoveryWait is how long a start waits for another process to end its write.
+	recoveryWait = 20 * time.Second
 )
 
 // pending returns where a file's new content waits.
@@ -49,10 +51,12 @@ func lockFiles(ctx context.Context, env tool.Env) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func recoverFiles(ctx context.Context, env tool.Env) error {
+func recoverFiles(env tool.Env) error {
 	if _, err := os.Stat(filepath.Join(env.Dir, journalName)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), recoveryWait)
+	defer cancel()
 	lock, err := lockFiles(ctx, env)
 	if err != nil {
 		return err

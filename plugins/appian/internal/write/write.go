@@ -63,12 +63,12 @@ type writer struct {
 
 // Register adds the action write_records. It first finishes any write to files that a
 // crash cut short.
-func Register(ctx context.Context, app *sdk.App, records *fabric.Fabric, env tool.Env) error {
+func Register(app *sdk.App, records *fabric.Fabric, env tool.Env) error {
 	sdk.Handle(app, sdk.Action{
 		ID: "write_records", Summary: "Insert or update records, with their related records", Description: description,
 		Type: sdk.TypeUpdate, Resource: "record", WorkflowOnly: true,
 	}, writer{records, env}.write)
-	return recoverFiles(ctx, env)
+	return recoverFiles(env)
 }
 
 func (w writer) write(ctx context.Context, call *sdk.Call, in arguments) (out result, _ error) {
