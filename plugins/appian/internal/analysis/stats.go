@@ -128,7 +128,7 @@ func partition(values []float64, pivot float64) (below int) {
 func seconds(micros float64) float64 { return math.Round(micros) / eventlog.Second }
 
 // rounded drops the digits past the sixth decimal, which are noise in a share or a score.
-func rounded(v float64) float64 { return math.Round(v*1e6)/1e6 + 0 }
+func rounded(v float64) float64 { return math.Round(v*1e6) / 1e6 }
 
 func percent(part, whole int) float64 { return rounded(100 * float64(part) / float64(max(whole, 1))) }
 

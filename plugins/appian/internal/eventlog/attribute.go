@@ -95,7 +95,7 @@ func (t Type) spell(value string) (string, bool) {
 		}
 	case DateTime:
 		if at, ok := ParseTime(value); ok {
-			return Time(at).Format(time.RFC3339Nano), true
+			return spellTime(at), true
 		}
 	default:
 		return value, true

@@ -11,6 +11,7 @@ import (
 // The limits of a log.
 const (
 	MaxEvents     = 50_000_000
+	MaxActivities = 10_000
 	MaxAttributes = 1000
 	// MaxCells bounds the events times the attributes, which take four bytes each.
 	MaxCells = 1_000_000_000
@@ -21,6 +22,11 @@ const Second = 1_000_000
 
 // Time converts a time in a log.
 func Time(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
+
+// The first and last times that RFC 3339 can spell.
+const firstTime, lastTime = -62_135_596_800 * Second, 253_402_300_799 * Second
+
+func spellTime(micros int64) string { return Time(micros).Format(time.RFC3339Nano) }
 
 // A Log is a set of cases, each with one event or more. Cases, events, activities,
 // sequences and variants are known by their indexes. A log never changes.

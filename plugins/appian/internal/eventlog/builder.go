@@ -1,0 +1,332 @@
+package eventlog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+)
+
+// Options say what the columns of a table, or the keys of an XES file, mean. A
+// column that is not named is looked for under its usual names.
+type Options struct {
+	CaseID   string `json:"case_id"`
+	Activity string `json:"activity"`
+	End      string `json:"end"`
+	Start    string `json:"start"`
+
+	User           string `json:"user"`
+	AutomationType string `json:"automation_type"`
+	CaseName       string `json:"case_name"`
+
+	// Lifecycle names the column of transitions. Transitions, if set, are the only
+	// ones kept, and PairLifecycle joins each START and its COMPLETE into one event.
+	Lifecycle     string   `json:"lifecycle"`
+	Transitions   []string `json:"transitions"`
+	PairLifecycle bool     `json:"pair_lifecycle"`
+
+	Attributes map[string]AttributeOptions `json:"attributes"`
+}
+
+// AttributeOptions overrule what is inferred of an attribute.
+type AttributeOptions struct {
+	Level Level `json:"level"`
+	Type  Type  `json:"type"`
+	// Hidden leaves it out of the log.
+	Hidden bool `json:"hidden"`
+}
+
+// Check reports the first option that is not valid, starting with its key.
+func (o Options) Check() error {
+	for _, name := range slices.Sorted(maps.Keys(o.Attributes)) {
+		a := o.Attributes[name]
+		if !slices.Contains([]Level{"", CaseLevel, EventLevel}, a.Level) {
+			return fmt.Errorf("attributes.%s.level: expected CASE or EVENT", name)
+		}
+		if !slices.Contains([]Type{"", Text, Number, Boolean, DateTime}, a.Type) {
+			return fmt.Errorf("attributes.%s.type: expected TEXT, NUMBER, BOOLEAN or DATETIME", name)
+		}
+	}
+	return nil
+}
+
+// A role is a meaning that a column may have.
+type role struct {
+	// key is the option, and chosen its value.
+	key, chosen string
+	usual       []string
+	required    bool
+}
+
+// The usual names are those of XES, and then those that other tools export.
+func (o Options) caseID() role {
+	return role{"case_id", o.CaseID, []string{"case:concept:name", "case id", "case"}, true}
+}
+
+func (o Options) activity() role {
+	return role{"activity", o.Activity, []string{"concept:name", "activity", "activity name"}, true}
+}
+
+func (o Options) end() role {
+	return role{"end", o.End, []string{"time:timestamp", "complete timestamp", "end timestamp", "end time", "end", "timestamp"}, true}
+}
+
+func (o Options) start() role {
+	return role{"start", o.Start, []string{"start_timestamp", "start time", "start"}, false}
+}
+
+// find returns the index of the column with the role, or -1 if an optional one is absent.
+func (r role) find(columns []string) (int, error) {
+	if i := slices.Index(columns, r.chosen); i >= 0 && r.chosen != "" {
+		return i, nil
+	}
+	names := r.usual
+	if r.chosen != "" {
+		names = []string{r.chosen}
+	}
+	for _, name := range names {
+		if i := slices.IndexFunc(columns, func(column string) bool { return suggest.Fold(column) == suggest.Fold(name) }); i >= 0 {
+			return i, nil
+		}
+	}
+	switch {
+	case r.chosen != "":
+		return -1, noColumn(r.key, r.chosen, columns)
+	case r.required:
+		return -1, fmt.Errorf("set %s to one of the columns: %s", r.key, listed(columns))
+	}
+	return -1, nil
+}
+
+func noColumn(key, name string, columns []string) error {
+	if near := suggest.Near(name, slices.Values(columns)); len(near) > 0 {
+		return fmt.Errorf("%s: there is no column %q; did you mean %q?", key, name, near[0])
+	}
+	return fmt.Errorf("%s: there is no column %q; the columns are %s", key, name, listed(columns))
+}
+
+func listed(names []string) string { return fmt.Sprintf("%.1000s", strings.Join(names, ", ")) }
+
+// A dictionary numbers texts in the order that it meets them.
+type dictionary struct {
+	codes  map[string]int32
+	values []string
+	last   int32
+}
+
+// code keeps its own copy of a new text.
+func (d *dictionary) code(text string) int32 {
+	if len(d.values) > 0 && d.values[d.last] == text {
+		return d.last
+	}
+	code, ok := d.codes[text]
+	if !ok {
+		if d.codes == nil {
+			d.codes = map[string]int32{}
+		}
+		code, text = int32(len(d.values)), strings.Clone(text)
+		d.codes[text], d.values = code, append(d.values, text)
+	}
+	d.last = code
+	return code
+}
+
+// A column is an attribute in the making.
+type column struct {
+	dictionary
+	name string
+	// level is that of its rows, and wanted the one that it is to have, if that is known.
+	level, wanted Level
+	// kind is its type, if the source says.
+	kind Type
+	rows []int32
+}
+
+// set gives a row a value, unless that is blank.
+func (c *column) set(row int32, value string) {
+	if value = strings.TrimSpace(value); value != "" {
+		c.pad(int(row) + 1)
+		c.rows[row] = c.code(value)
+	}
+}
+
+func (c *column) pad(n int) {
+	for len(c.rows) < n {
+		c.rows = push(c.rows, Missing)
+	}
+}
+
+// push appends by doubling, which copies far less than append does on large slices.
+func push[T any](list []T, item T) []T {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, max(len(list), 16))
+	}
+	return append(list, item)
+}
+
+// A Builder makes a log from events in any order.
+type Builder struct {
+	options           Options
+	cases, activities dictionary
+	caseOf, activity  []int32
+	start, end        []int64
+	hasStarts         bool
+	columns           []*column
+	// unfinished counts the events that have begun and not ended.
+	unfinished int
+	notes      []string
+}
+
+// NewBuilder returns a builder with no events.
+func NewBuilder(options Options) *Builder { return &Builder{options: options} }
+
+func (b *Builder) notef(format string, args ...any) {
+	b.notes = append(b.notes, fmt.Sprintf(format, args...))
+}
+
+func (b *Builder) column(name string, level Level) (*column, error) {
+	if len(b.columns) == MaxAttributes {
+		return nil, fmt.Errorf("there are over %d attributes, which is the limit", MaxAttributes)
+	}
+	c := &column{name: strings.Clone(name), level: level, wanted: level}
+	b.columns = append(b.columns, c)
+	return c, b.checkSize()
+}
+
+func (b *Builder) checkSize() error {
+	switch {
+	case len(b.end) > MaxEvents || len(b.cases.values) > MaxEvents:
+		return fmt.Errorf("there are over %d events or cases, which is the limit", MaxEvents)
+	case max(len(b.end), len(b.cases.values))*len(b.columns) > MaxCells:
+		return fmt.Errorf("the events times the attributes are over %d, which is the limit", MaxCells)
+	case len(b.activities.values) > MaxActivities:
+		return fmt.Errorf("there are over %d activities, which is the limit; check that activity names the right column", MaxActivities)
+	}
+	return nil
+}
+
+// A moment is a time that may be missing.
+type moment struct {
+	micros int64
+	known  bool
+}
+
+// add adds an event to a case, and reports whether it did. One that has only begun is left out.
+func (b *Builder) add(c int32, activity string, start, end moment) (bool, error) {
+	activity = strings.TrimSpace(activity)
+	switch {
+	case activity == "":
+		return false, errors.New("the event has no activity")
+	case !end.known && start.known:
+		b.unfinished++
+		return false, nil
+	case !end.known:
+		return false, errors.New("the event has no time")
+	case !start.known:
+		start.micros = end.micros
+	case start.micros > end.micros:
+		return false, fmt.Errorf("the event starts at %s, after its end at %s", spellTime(start.micros), spellTime(end.micros))
+	}
+	if start.micros < firstTime || end.micros > lastTime {
+		return false, errors.New("the event's time is outside the years 1 to 9999")
+	}
+	b.hasStarts = b.hasStarts || start.known
+	b.caseOf, b.activity = push(b.caseOf, c), push(b.activity, b.activities.code(activity))
+	b.start, b.end = push(b.start, start.micros), push(b.end, end.micros)
+	return true, b.checkSize()
+}
+
+// Finish returns the log, and spends the builder.
+func (b *Builder) Finish() (*Log, error) {
+	for _, c := range b.columns {
+		if c.level == CaseLevel {
+			c.pad(len(b.cases.values))
+		} else {
+			c.pad(len(b.end))
+		}
+	}
+	if b.unfinished > 0 {
+		b.notef("%d events have a start and no end, and are left out until they end", b.unfinished)
+	}
+	byCase := b.byCase()
+	if err := b.applyLifecycle(byCase); err != nil {
+		return nil, err
+	}
+	var cases, first []int32
+	events := make([]int32, 0, len(b.end))
+	for c, own := range byCase {
+		if len(own) > 0 {
+			cases, first, events = append(cases, int32(c)), append(first, int32(len(events))), append(events, own...)
+		}
+	}
+	if empty := len(byCase) - len(cases); empty > 0 {
+		b.notef("%d cases have no events, and are left out", empty)
+	}
+	raw := &Log{CaseID: b.cases.values, Activity: b.activity, Activities: b.activities.values, Start: b.start, End: b.end, HasStarts: b.hasStarts}
+	if err := cmp.Or(checkText(raw.CaseID), checkText(raw.Activities), b.attributes(raw, byCase)); err != nil {
+		return nil, err
+	}
+	raw.Notes = b.notes
+	return raw.arrange(cases, append(first, int32(len(events))), events), nil
+}
+
+func checkText(values []string) error {
+	if i := slices.IndexFunc(values, func(value string) bool { return !utf8.ValidString(value) }); i >= 0 {
+		return fmt.Errorf("%.80q is not UTF-8; save the file as UTF-8, or declare its encoding", values[i])
+	}
+	return nil
+}
+
+// byCase lists the events of each case, in order.
+func (b *Builder) byCase() [][]int32 {
+	sizes := make([]int, len(b.cases.values))
+	for _, c := range b.caseOf {
+		sizes[c]++
+	}
+	room, lists := make([]int32, len(b.caseOf)), make([][]int32, len(sizes))
+	for c, size := range sizes {
+		lists[c], room = room[:0:size], room[size:]
+	}
+	for e, c := range b.caseOf {
+		lists[c] = append(lists[c], int32(e))
+	}
+	for _, events := range lists {
+		b.sort(events)
+	}
+	return lists
+}
+
+// sort orders events by start, end, and then their place in the source.
+func (b *Builder) sort(events []int32) {
+	slices.SortFunc(events, func(x, y int32) int {
+		if b.start[x] != b.start[y] {
+			return cmp.Compare(b.start[x], b.start[y])
+		}
+		return cmp.Or(cmp.Compare(b.end[x], b.end[y]), int(x-y))
+	})
+}
+
+// find returns the column with a role, or nil. It looks among those with rows of a level, or all.
+func (b *Builder) find(r role, level Level) (*column, error) {
+	columns := slices.DeleteFunc(slices.Clone(b.columns), func(c *column) bool {
+		// A column that is known to be the case's has no event's meaning.
+		return level != "" && (c.level != level || r.chosen == "" && c.wanted == CaseLevel)
+	})
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.name
+	}
+	i, err := r.find(names)
+	if i < 0 {
+		if len(b.end) == 0 {
+			err = nil // An XES file without events has no columns.
+		}
+		return nil, err
+	}
+	return columns[i], nil
+}

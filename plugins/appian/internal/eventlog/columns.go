@@ -1,0 +1,113 @@
+package eventlog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// casePrefix marks a case's attribute among those of events.
+const casePrefix = "case:"
+
+// attributes turns the columns into the attributes of a log that is yet to be arranged.
+func (b *Builder) attributes(log *Log, byCase [][]int32) error {
+	o := b.options
+	user, errUser := b.find(role{"user", o.User, []string{"org:resource", "resource", "user"}, false}, EventLevel)
+	automation, errAutomation := b.find(role{"automation_type", o.AutomationType, []string{"automation type"}, false}, EventLevel)
+	caseName, errName := b.find(role{"case_name", o.CaseName, []string{"case name"}, false}, "")
+	if err := cmp.Or(errUser, errAutomation, errName); err != nil {
+		return err
+	}
+	names := b.names()
+	for _, name := range slices.Sorted(maps.Keys(o.Attributes)) {
+		if !slices.Contains(names, name) && len(b.end) > 0 {
+			return noColumn("attributes", name, names)
+		}
+	}
+	for i, c := range b.columns {
+		options := o.Attributes[names[i]]
+		if options.Hidden {
+			continue
+		}
+		if c == user || c == automation {
+			options.Level, options.Type = EventLevel, Text
+		} else if c == caseName {
+			options.Level, options.Type = CaseLevel, Text
+		}
+		a, err := b.attribute(c, names[i], options, byCase)
+		if err != nil {
+			return fmt.Errorf("attributes.%s: %w", names[i], err)
+		}
+		log.Attributes = append(log.Attributes, a)
+		for meant, place := range map[*column]**Attribute{user: &log.User, automation: &log.Automation, caseName: &log.CaseName} {
+			if c == meant {
+				*place = a
+			}
+		}
+	}
+	slices.SortFunc(log.Attributes, func(a, b *Attribute) int { return cmp.Compare(a.Name, b.Name) })
+	return nil
+}
+
+// names returns the name of each column's attribute. That of a case loses its
+// prefix, unless another column has the name.
+func (b *Builder) names() []string {
+	taken := map[string]bool{}
+	for _, c := range b.columns {
+		taken[c.name] = true
+	}
+	names := make([]string, len(b.columns))
+	for i, c := range b.columns {
+		if names[i] = strings.TrimPrefix(c.name, casePrefix); taken[names[i]] || names[i] == "" {
+			names[i] = c.name
+		}
+	}
+	return names
+}
+
+func (b *Builder) attribute(c *column, name string, options AttributeOptions, byCase [][]int32) (*Attribute, error) {
+	if err := cmp.Or(checkText([]string{name}), checkText(c.values)); err != nil {
+		return nil, err
+	}
+	a := &Attribute{Name: name, Level: c.level, Type: cmp.Or(options.Type, c.kind), Codes: c.rows, Values: c.values}
+	if a.Type == "" {
+		a.Type = typeOf(c.values)
+	}
+	for i, value := range a.Values {
+		var ok bool
+		if a.Values[i], ok = a.Type.spell(value); !ok {
+			return nil, fmt.Errorf("%.80q is not of the type %s", value, a.Type)
+		}
+	}
+	switch wanted := cmp.Or(options.Level, c.wanted); {
+	case c.level == CaseLevel && wanted == EventLevel:
+		return nil, fmt.Errorf("it comes with the cases, so its level cannot be %s", wanted)
+	case c.level == EventLevel && wanted != EventLevel:
+		codes, varying := a.perCase(byCase)
+		if wanted == CaseLevel && varying > 0 {
+			b.notef("%s has several values in %d cases, which take the first", name, varying)
+		}
+		if wanted == CaseLevel || varying == 0 {
+			a.Level, a.Codes = CaseLevel, codes
+		}
+	}
+	return a, nil
+}
+
+// perCase returns the first value in each case, and counts the cases that have another.
+func (a *Attribute) perCase(byCase [][]int32) (codes []int32, varying int) {
+	codes = slices.Repeat([]int32{Missing}, len(byCase))
+	for c, events := range byCase {
+		for _, e := range events {
+			if code := a.Codes[e]; codes[c] == Missing {
+				codes[c] = code
+			} else if code != Missing && code != codes[c] && a.Values[code] != a.Values[codes[c]] {
+				varying++
+				break
+			}
+		}
+	}
+	return codes, varying
+}

@@ -1,0 +1,279 @@
+package eventlog
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/patchbay-gateway/patchbay/sdk/text"
+)
+
+// The limits of an XES file. Its size is in bytes, after decompression.
+const (
+	MaxXESBytes = 32 << 30
+	maxDepth    = 100
+)
+
+// AddXES adds the traces of an XES file, which may be gzipped. Traces with one
+// name are one case, as they would be in a table.
+func (b *Builder) AddXES(source io.Reader) error {
+	decoded, err := decode(source)
+	if err != nil {
+		return err
+	}
+	limited := &io.LimitedReader{R: decoded, N: MaxXESBytes}
+	o := b.options
+	x := &xesReader{
+		Builder: b, tagScanner: newTagScanner(limited), eventColumns: map[string]*column{}, traceColumns: map[string]*column{},
+		idKey:       strings.TrimPrefix(cmp.Or(o.CaseID, "concept:name"), casePrefix),
+		activityKey: cmp.Or(o.Activity, "concept:name"), endKey: cmp.Or(o.End, "time:timestamp"), startKey: cmp.Or(o.Start, "start_timestamp"),
+	}
+	switch err := x.read(); {
+	case limited.N == 0:
+		return fmt.Errorf("the file is over %d GiB, which is the limit", MaxXESBytes>>30)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("line %d: the file ends too soon, so it may have been cut short", x.line())
+	case err != nil:
+		return fmt.Errorf("line %d: %w", x.line(), err)
+	case o.Start != "" && !b.hasStarts && len(b.end) > 0:
+		return fmt.Errorf("start: no event has the key %q", o.Start)
+	}
+	if x.nested > 0 {
+		b.notef("%d attributes that are nested in others, or in lists, are left out", x.nested)
+	}
+	return nil
+}
+
+var declaredEncoding = regexp.MustCompile(`^<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)
+
+// decode undoes gzip, and the encoding that the file declares.
+func decode(source io.Reader) (io.Reader, error) {
+	const head = 200
+	buffered := bufio.NewReaderSize(source, 64<<10)
+	start, _ := buffered.Peek(head)
+	if bytes.HasPrefix(start, []byte{0x1f, 0x8b}) {
+		unzipped, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, err
+		}
+		buffered = bufio.NewReader(unzipped)
+		start, _ = buffered.Peek(head)
+	}
+	if !bytes.HasPrefix(start, []byte("<")) {
+		return text.NewReader(buffered), nil
+	}
+	// A declaration that can be read as it is shows that the file is not in UTF-16.
+	declared := declaredEncoding.FindSubmatch(start)
+	if declared == nil || bytes.HasPrefix(bytes.ToLower(declared[1]), []byte("utf")) {
+		return buffered, nil
+	}
+	encoding, err := htmlindex.Get(string(declared[1]))
+	if err != nil {
+		return nil, fmt.Errorf("the encoding %.40q is not known; save the file as UTF-8", declared[1])
+	}
+	return encoding.NewDecoder().Reader(buffered), nil
+}
+
+type xesReader struct {
+	*Builder
+	*tagScanner
+	idKey, activityKey, endKey, startKey string
+	eventColumns, traceColumns           map[string]*column
+	// traces counts those read, and nested the attributes passed over.
+	traces, nested int
+	// label holds the activity of the event that is being read.
+	label []byte
+}
+
+func (x *xesReader) read() error {
+	if err := x.next(); errors.Is(err, io.EOF) || err == nil && (x.name != "log" || !x.opens) {
+		return errors.New("this is not an XES file, which starts with <log>")
+	} else if err != nil {
+		return err
+	}
+	err := x.children("log", func() error {
+		switch x.name {
+		case "trace":
+			return x.readTrace()
+		case "event":
+			return errors.New("an event is outside any trace, so it has no case")
+		}
+		_, err := x.skip(1)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// Reading to the end also has gzip check its sum.
+	if err := x.next(); !errors.Is(err, io.EOF) {
+		return cmp.Or(err, errors.New("something follows the end of the log; a file holds one log"))
+	}
+	return nil
+}
+
+// children calls read at each child of the element just opened. Read passes over the whole child.
+func (x *xesReader) children(name string, read func() error) error {
+	if x.closes {
+		return nil
+	}
+	for {
+		switch err := x.next(); {
+		case errors.Is(err, io.EOF):
+			return io.ErrUnexpectedEOF
+		case err != nil:
+			return err
+		case !x.opens && x.name != name:
+			return fmt.Errorf("<%.40s> is closed by </%.40s>", name, x.name)
+		case !x.opens:
+			return nil
+		}
+		if err := read(); err != nil {
+			return err
+		}
+	}
+}
+
+// skip passes over the element just opened, and counts those within it.
+func (x *xesReader) skip(depth int) (inner int, err error) {
+	if x.closes {
+		return 0, nil
+	}
+	if depth > maxDepth {
+		return 0, fmt.Errorf("elements are nested over %d deep, which is the limit", maxDepth)
+	}
+	err = x.children(strings.Clone(x.name), func() error {
+		if x.name == "event" || x.name == "trace" {
+			return fmt.Errorf("<%s> is within an element that cannot hold one", x.name)
+		}
+		n, err := x.skip(depth + 1)
+		inner += 1 + n
+		return err
+	})
+	return inner, err
+}
+
+func (x *xesReader) readTrace() error {
+	x.traces++
+	// A trace's name may come after its events, so its case is known only at its end.
+	id, first := "", len(x.caseOf)
+	values := map[*column]string{}
+	err := x.children("trace", func() error {
+		switch {
+		case x.name == "event":
+			return x.readEvent()
+		case x.key == x.idKey:
+			id = strings.Clone(strings.TrimSpace(x.value))
+		default:
+			c, err := x.columnOf(x.traceColumns, casePrefix, CaseLevel)
+			if err != nil {
+				return err
+			}
+			values[c] = strings.Clone(x.attributeValue())
+		}
+		return x.endAttribute()
+	})
+	if err != nil {
+		return err
+	}
+	if id == "" {
+		if x.options.CaseID != "" {
+			return fmt.Errorf("the trace has no %q, which case_id names", x.idKey)
+		}
+		id = "trace " + strconv.Itoa(x.traces)
+	}
+	c := x.cases.code(id)
+	for e := first; e < len(x.caseOf); e++ {
+		x.caseOf[e] = c
+	}
+	for column, value := range values {
+		if column != nil {
+			column.set(c, value)
+		}
+	}
+	return x.checkSize()
+}
+
+func (x *xesReader) readEvent() error {
+	var start, end moment
+	e := int32(len(x.caseOf))
+	x.label = x.label[:0]
+	err := x.children("event", func() (err error) {
+		switch x.key {
+		case x.activityKey:
+			x.label = append(x.label[:0], x.value...)
+		case x.endKey:
+			end, err = parseMoment(x.key, x.value)
+		case x.startKey:
+			start, err = parseMoment(x.key, x.value)
+		default:
+			var c *column
+			if c, err = x.columnOf(x.eventColumns, "", EventLevel); c != nil {
+				c.set(e, x.attributeValue())
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return x.endAttribute()
+	})
+	if err != nil {
+		return err
+	}
+	added, err := x.add(0, string(x.label), start, end)
+	if err != nil && (len(x.label) == 0 || !end.known) {
+		return fmt.Errorf("%w; it needs the keys %s and %s, or set activity and end to others", err, x.activityKey, x.endKey)
+	}
+	if !added {
+		for _, c := range x.eventColumns {
+			c.rows = c.rows[:min(len(c.rows), int(e))]
+		}
+	}
+	return err
+}
+
+// columnOf returns the column of the attribute just read, or nil if that has no value of its own.
+func (x *xesReader) columnOf(columns map[string]*column, prefix string, level Level) (c *column, err error) {
+	if c = columns[x.key]; c != nil || x.key == "" || x.value == "" {
+		return c, nil
+	}
+	name := prefix + x.key
+	if level == CaseLevel && x.eventColumns[name] != nil || level == EventLevel && strings.HasPrefix(name, casePrefix) && x.traceColumns[name[len(casePrefix):]] != nil {
+		// Some tools repeat a trace's attributes in its events.
+		return nil, nil
+	}
+	if c, err = x.column(name, level); err == nil {
+		columns[strings.Clone(x.key)] = c
+	}
+	return c, err
+}
+
+// attributeValue is that of the attribute just read. Tools write NaN for a missing number.
+func (x *xesReader) attributeValue() string {
+	if x.name == "float" {
+		if n, err := strconv.ParseFloat(x.value, 64); err == nil && math.IsNaN(n) {
+			return ""
+		} else if err == nil {
+			return spell(n)
+		}
+	}
+	return x.value
+}
+
+func (x *xesReader) endAttribute() error {
+	if x.name == "event" || x.name == "trace" {
+		return fmt.Errorf("<%s> begins before the last one is closed", x.name)
+	}
+	n, err := x.skip(1)
+	x.nested += n
+	return err
+}
