@@ -215,7 +215,7 @@ func (s *Selection) Explore(kpi SavedKPI, attributes []string, minCases int) (*E
 		attributes = s.attributeNames((*eventlog.Attribute).Categorical)
 	}
 	r, study := &resolver{Model: s.Model}, newStudy(m)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(attributes))) {
+	for _, name := range distinct(attributes) {
 		a := r.attribute("attributes", name)
 		if r.err != nil {
 			return nil, r.err

@@ -157,7 +157,7 @@ func (r *resolver) activityFilter(field string, f Filter) func(path []int32) boo
 	}
 	wanted := 0
 	if f.Operator == "INCLUDES_ALL" {
-		wanted = len(slices.Compact(slices.Sorted(slices.Values(f.Activities))))
+		wanted = len(distinct(f.Activities))
 	}
 	seen, turn := make(tracker, len(set)), int32(0)
 	return func(path []int32) bool {

@@ -90,7 +90,7 @@ func (r role) find(columns []string) (int, error) {
 		names = []string{r.chosen}
 	}
 	for _, name := range names {
-		if i := slices.IndexFunc(columns, func(column string) bool { return suggest.Fold(column) == suggest.Fold(name) }); i >= 0 {
+		if i := slices.IndexFunc(columns, func(column string) bool { return fold(column) == fold(name) }); i >= 0 {
 			return i, nil
 		}
 	}
@@ -102,6 +102,8 @@ func (r role) find(columns []string) (int, error) {
 	}
 	return -1, nil
 }
+
+func fold(name string) string { return suggest.Fold(strings.ReplaceAll(name, " ", "")) }
 
 func noColumn(key, name string, columns []string) error {
 	if near := suggest.Near(name, slices.Values(columns)); len(near) > 0 {

@@ -1,0 +1,211 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/eventlog"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+)
+
+// A CaseQuery asks for a page of cases.
+type CaseQuery struct {
+	Search     string   `json:"search,omitzero" jsonschema:"Part of a case's id or name"`
+	Sort       string   `json:"sort,omitzero" enum:"SLOWEST,FASTEST,LATEST,EARLIEST" default:"SLOWEST" jsonschema:"LATEST goes by a case's end, and EARLIEST by its start"`
+	Attributes []string `json:"attributes,omitzero" jsonschema:"Those to show; by default all that belong to cases"`
+	tool.Page
+}
+
+// A CaseList is the answer to a [CaseQuery].
+type CaseList struct {
+	Cases []Case `json:"cases"`
+	tool.Paged
+	Notes []string `json:"notes,omitzero"`
+}
+
+// A Case sums up one case. An attribute of events gives it a list of their values.
+type Case struct {
+	CaseID           string         `json:"caseId"`
+	Name             string         `json:"name"`
+	Start            time.Time      `json:"start"`
+	End              time.Time      `json:"end"`
+	DurationSeconds  float64        `json:"durationSeconds"`
+	EventCount       int            `json:"eventCount"`
+	UniqueActivities int            `json:"uniqueActivities"`
+	Attributes       map[string]any `json:"attributes"`
+}
+
+// FindCases lists cases. Ties are in the order of their ids.
+func (s *Selection) FindCases(q CaseQuery) (*CaseList, error) {
+	shown, err := s.shown(q.Attributes, func(a *eventlog.Attribute) bool { return a.Level == eventlog.CaseLevel && a != s.CaseName })
+	if err != nil {
+		return nil, err
+	}
+	type ranked struct {
+		key int64
+		c   int32
+	}
+	var found []ranked
+	search := strings.ToLower(q.Search)
+	for _, c := range s.Cases {
+		if search != "" && !strings.Contains(strings.ToLower(s.CaseID[c]), search) && !strings.Contains(strings.ToLower(s.name(c)), search) {
+			continue
+		}
+		key := -s.Duration(c)
+		switch q.Sort {
+		case "FASTEST":
+			key = s.Duration(c)
+		case "LATEST":
+			key = -s.CaseEnd[c]
+		case "EARLIEST":
+			key = s.CaseStart[c]
+		}
+		found = append(found, ranked{key, c})
+	}
+	slices.SortFunc(found, func(a, b ranked) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return strings.Compare(s.CaseID[a.c], s.CaseID[b.c])
+	})
+	out := &CaseList{Cases: []Case{}, Notes: s.Notes}
+	found, out.Paged = tool.Slice(q.Page, found)
+	for _, r := range found {
+		out.Cases = append(out.Cases, s.caseOf(r.c, shown))
+	}
+	return out, nil
+}
+
+func (m *Model) caseOf(c int32, shown []*eventlog.Attribute) Case {
+	out := Case{
+		CaseID: m.CaseID[c], Name: m.name(c), Start: eventlog.Time(m.CaseStart[c]), End: eventlog.Time(m.CaseEnd[c]),
+		DurationSeconds: seconds(float64(m.Duration(c))), EventCount: len(m.path(c)), UniqueActivities: len(distinct(m.path(c))), Attributes: map[string]any{},
+	}
+	for _, a := range shown {
+		var values []any
+		for _, code := range distinct(m.codes(a, c)) {
+			if code != eventlog.Missing {
+				values = append(values, a.Value(code))
+			}
+		}
+		if values != nil && a.Level == eventlog.CaseLevel {
+			out.Attributes[a.Name] = values[0]
+		} else if values != nil {
+			out.Attributes[a.Name] = values
+		}
+	}
+	return out
+}
+
+func distinct[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
+func (m *Model) name(c int32) string {
+	if a := m.CaseName; a != nil && a.Codes[c] != eventlog.Missing {
+		return a.Values[a.Codes[c]]
+	}
+	return m.CaseID[c]
+}
+
+// shown returns the attributes with some names or, if these are nil, the usual ones.
+func (m *Model) shown(names []string, usual func(*eventlog.Attribute) bool) (shown []*eventlog.Attribute, _ error) {
+	if names == nil {
+		names = m.attributeNames(usual)
+	}
+	r := &resolver{Model: m}
+	for _, name := range distinct(names) {
+		if shown = append(shown, r.attribute("attributes", name)); r.err != nil {
+			return nil, r.err
+		}
+	}
+	return shown, nil
+}
+
+// An EventQuery asks for the events of some cases.
+type EventQuery struct {
+	CaseIDs          []string `json:"caseIds" minItems:"1" maxItems:"50"`
+	Attributes       []string `json:"attributes,omitzero" jsonschema:"Those to show; by default all that belong to events"`
+	MaxEventsPerCase int      `json:"maxEventsPerCase,omitzero" minimum:"1" maximum:"10000" default:"500"`
+}
+
+// Traces are the answer to an [EventQuery].
+type Traces struct {
+	Cases    []Trace  `json:"cases"`
+	NotFound []string `json:"notFound"`
+	Notes    []string `json:"notes,omitzero"`
+}
+
+// A Trace is the first events of a case, in order.
+type Trace struct {
+	CaseID    string  `json:"caseId"`
+	Truncated bool    `json:"truncated"`
+	Events    []Event `json:"events"`
+}
+
+// An Event has no start or duration if the log has no starts, and no wait if it is the first.
+type Event struct {
+	Index           int            `json:"index"`
+	Activity        string         `json:"activity"`
+	Start           *time.Time     `json:"start,omitzero"`
+	End             time.Time      `json:"end"`
+	DurationSeconds *float64       `json:"durationSeconds,omitzero"`
+	WaitSeconds     *float64       `json:"waitSeconds,omitzero"`
+	User            string         `json:"user,omitzero"`
+	Attributes      map[string]any `json:"attributes"`
+}
+
+// FindEvents lists the events of cases, which are known by their ids or else their names.
+func (s *Selection) FindEvents(q EventQuery) (*Traces, error) {
+	shown, err := s.shown(q.Attributes, func(a *eventlog.Attribute) bool { return a.Level == eventlog.EventLevel && a != s.User })
+	if err != nil {
+		return nil, err
+	}
+	out := &Traces{Cases: []Trace{}, NotFound: []string{}, Notes: s.Notes}
+	for i, id := range q.CaseIDs {
+		if slices.Contains(q.CaseIDs[:i], id) {
+			continue
+		}
+		at := slices.IndexFunc(s.Cases, func(c int32) bool { return s.CaseID[c] == id })
+		if at < 0 {
+			named := slices.DeleteFunc(slices.Clone(s.Cases), func(c int32) bool { return s.name(c) != id })
+			if len(named) > 1 {
+				return nil, tool.Invalid("caseIds", "%d cases have the name %.200q; give an id from appian_discover_cases", len(named), id)
+			} else if len(named) == 0 {
+				out.NotFound = append(out.NotFound, id)
+				continue
+			}
+			at = slices.Index(s.Cases, named[0])
+		}
+		out.Cases = append(out.Cases, s.trace(s.Cases[at], cmp.Or(q.MaxEventsPerCase, 500), shown))
+	}
+	return out, nil
+}
+
+func (m *Model) trace(c int32, limit int, shown []*eventlog.Attribute) Trace {
+	first, end := m.Events(c)
+	t := Trace{CaseID: m.CaseID[c], Truncated: int(end-first) > limit, Events: make([]Event, min(limit, int(end-first)))}
+	for i := range t.Events {
+		e := first + int32(i)
+		event := Event{Index: i, Activity: m.Activities[m.Activity[e]], End: eventlog.Time(m.End[e]), Attributes: map[string]any{}}
+		if m.HasStarts {
+			event.Start, event.DurationSeconds = new(eventlog.Time(m.Start[e])), new(seconds(float64(m.End[e]-m.Start[e])))
+		}
+		if i > 0 {
+			event.WaitSeconds = new(seconds(float64(m.Wait(e-1, e))))
+		}
+		if m.User != nil {
+			event.User, _ = m.User.Value(m.User.Codes[e]).(string)
+		}
+		for _, a := range shown {
+			codes := m.codes(a, c)
+			if code := codes[min(i, len(codes)-1)]; code != eventlog.Missing {
+				event.Attributes[a.Name] = a.Value(code)
+			}
+		}
+		t.Events[i] = event
+	}
+	return t
+}

@@ -1,0 +1,308 @@
+package mining
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/analysis"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// A job is kept in the gateway's store: under unfinished until it has a result, and
+// then under finished. It only reads, so any replica that finds one abandoned runs it.
+const (
+	unfinished = "insights/unfinished/"
+	finished   = "insights/finished/"
+
+	// The first two bound the unfinished jobs on a replica.
+	maxJobs, maxJobsEach = 100, 10
+	maxResultsEach       = 100
+	jobLifetime          = 7 * 24 * time.Hour
+	jobTimeout           = 10 * time.Minute
+	// abandoned is how long another replica's job is left alone.
+	abandoned = 15 * time.Second
+	// maxAttempts stops a job that takes its process down from doing so for ever.
+	maxAttempts = 5
+)
+
+// The statuses of a job.
+const (
+	pending   = "PENDING"
+	running   = "RUNNING"
+	completed = "COMPLETED"
+	failed    = "FAILED"
+)
+
+// An insightRequest is the arguments of appian_start_insights.
+type insightRequest struct {
+	Scope
+	KPIChoice
+	analysis.InsightOptions
+}
+
+// A job is what the store keeps.
+type job struct {
+	User     string         `json:"user"`
+	Request  insightRequest `json:"request"`
+	Attempts int            `json:"attempts"`
+	Outcome  jobStatus      `json:"outcome"`
+}
+
+// A jobStatus is the result of appian_get_insights_status.
+type jobStatus struct {
+	JobID    string             `json:"jobId"`
+	Status   string             `json:"status" enum:"PENDING,RUNNING,COMPLETED,FAILED"`
+	Error    *sdk.Error         `json:"error,omitzero"`
+	Baseline *analysis.Baseline `json:"baseline,omitzero"`
+	Insights []analysis.Insight `json:"insights,omitzero"`
+	// SyncedAt is that of the data which was searched.
+	SyncedAt time.Time `json:"syncedAt,omitzero"`
+	Notes    []string  `json:"notes,omitzero"`
+}
+
+// jobs are those that this process is running, or is about to.
+type jobs struct {
+	// since is when the process began.
+	since time.Time
+	mu    sync.Mutex
+	own   map[string]*ownJob
+}
+
+type ownJob struct{ user, status string }
+
+// claim takes a job on, and reports false if that was already done.
+func (j *jobs) claim(id, user string) (bool, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	theirs := 0
+	for _, own := range j.own {
+		if own.user == user {
+			theirs++
+		}
+	}
+	switch {
+	case j.own[id] != nil:
+		return false, nil
+	case theirs >= maxJobsEach || len(j.own) >= maxJobs:
+		return false, sdk.Errorf(sdk.CodeRateLimited, "too many insight jobs are unfinished: the limits are %d for a person and %d in all", maxJobsEach, maxJobs).
+			WithHint("wait for one to finish")
+	}
+	j.own[id] = &ownJob{user, pending}
+	return true, nil
+}
+
+// set changes the status of a claimed job, or with none gives the job up.
+func (j *jobs) set(id, status string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.own[id].status = status; status == "" {
+		delete(j.own, id)
+	}
+}
+
+func (j *jobs) status(id string) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if own := j.own[id]; own != nil {
+		return own.status
+	}
+	return ""
+}
+
+// jobPrefix starts the ids of a user's jobs, which then sort by age.
+func jobPrefix(user string) string { return fmt.Sprintf("job_%.6x", sha256.Sum256([]byte(user))) }
+
+func (m *Processes) startJob(ctx context.Context, call *sdk.Call, request insightRequest) (string, error) {
+	// A bad request fails now, not in the job.
+	s, err := m.Select(ctx, call, request.Scope)
+	if err != nil {
+		return "", err
+	}
+	kpi, err := s.Choose(request.KPIChoice)
+	if err != nil {
+		return "", err
+	}
+	if err := s.CheckInsights(kpi); err != nil {
+		return "", err
+	}
+	host, err := m.background(ctx)
+	if err != nil {
+		return "", err
+	}
+	id := jobPrefix(call.Caller.User) + strings.ReplaceAll(uuid.Must(uuid.NewV7()).String(), "-", "")
+	j := &job{User: call.Caller.User, Request: request}
+	if _, err := m.jobs.claim(id, j.User); err != nil {
+		return "", err
+	}
+	if err := putJob(ctx, host, unfinished+id, j); err != nil {
+		m.jobs.set(id, "")
+		return "", err
+	}
+	go m.runJob(host, id, j)
+	return id, nil
+}
+
+// runJob runs a claimed job. If the result cannot be stored, the job is left to be taken up again.
+func (m *Processes) runJob(store sdk.Store, id string, j *job) {
+	defer m.jobs.set(id, "")
+	ctx, cancel := context.WithTimeout(context.Background(), jobTimeout)
+	defer cancel()
+	outcome, err := m.attempt(ctx, store, id, j)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = sdk.Errorf(tool.Timeout, "the job took over %v, which is the limit", jobTimeout).WithHint("narrow the cases with filters")
+	}
+	if err != nil {
+		outcome = jobStatus{Status: failed, Error: sdk.AsError(err, tool.ExecutionFailed)}
+		if outcome.Error.Code == sdk.CodeUnavailable {
+			return // The gateway is stopping, or its database is away.
+		}
+	}
+	outcome.JobID = id
+	j.Outcome = outcome
+	ctx, cancel = context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	if err := finishJob(ctx, store, id, j); err != nil {
+		slog.Warn("the result of an insight job could not be stored", "job", id, "error", err)
+	}
+}
+
+func (m *Processes) attempt(ctx context.Context, store sdk.Store, id string, j *job) (jobStatus, error) {
+	if j.Attempts >= maxAttempts {
+		return jobStatus{}, fmt.Errorf("the job was cut off %d times", j.Attempts)
+	}
+	// Rights were checked when the job was started, and are again when it is read.
+	p, err := m.find(sdk.Caller{Admin: true}, j.Request.BusinessProcessID)
+	if err != nil {
+		return jobStatus{}, errors.New("the business process has been removed")
+	}
+	s, err := m.selectIn(ctx, store, p, false, j.Request.Scope)
+	if err != nil {
+		return jobStatus{}, err
+	}
+	kpi, err := s.Choose(j.Request.KPIChoice)
+	if err != nil {
+		return jobStatus{}, err
+	}
+	found, err := m.search(ctx, s, kpi, j.Request.InsightOptions, func() error {
+		m.jobs.set(id, running)
+		j.Attempts++
+		if err := putJob(ctx, store, unfinished+id, j); err != nil {
+			return sdk.Errorf(sdk.CodeUnavailable, "%v", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return jobStatus{}, err
+	}
+	return jobStatus{
+		Status: completed, Baseline: &found.Baseline, Insights: found.Insights, SyncedAt: s.SyncedAt, Notes: append(found.Notes, analysis.Caveat),
+	}, nil
+}
+
+// finishJob stores a result, unless another replica was first, and drops the user's oldest.
+func finishJob(ctx context.Context, store sdk.Store, id string, j *job) error {
+	other, _, err := getJob(ctx, store, finished+id)
+	if err == nil && other == nil {
+		err = putJob(ctx, store, finished+id, j)
+	}
+	if err != nil {
+		return err
+	}
+	results, err := store.List(ctx, finished+jobPrefix(j.User))
+	for _, old := range results[:max(0, len(results)-maxResultsEach)] {
+		err = errors.Join(err, store.Delete(ctx, old.Key))
+	}
+	return errors.Join(err, store.Delete(ctx, unfinished+id))
+}
+
+func putJob(ctx context.Context, store sdk.Store, key string, j *job) error {
+	value, err := json.Marshal(j)
+	if err == nil {
+		_, err = store.Put(ctx, sdk.Item{Key: key, Value: value, ExpiresAt: time.Now().Add(jobLifetime)})
+	}
+	return err
+}
+
+// getJob returns a job and when it was stored, or nil if there is none.
+func getJob(ctx context.Context, store sdk.Store, key string) (j *job, stored time.Time, _ error) {
+	item, err := store.Get(ctx, key)
+	if err != nil {
+		if sdk.AsError(err, "").Code == sdk.CodeNotFound {
+			err = nil
+		}
+		return nil, stored, err
+	}
+	err = json.Unmarshal(item.Value, &j)
+	return j, item.UpdatedAt, err
+}
+
+// resumeJobs takes up the jobs that were unfinished when the process began.
+func (m *Processes) resumeJobs(ctx context.Context) {
+	items, err := m.worker.List(ctx, unfinished)
+	for _, item := range items {
+		j, stored, failure := getJob(ctx, m.worker, item.Key)
+		if err = errors.Join(err, failure); j != nil && failure == nil {
+			m.adopt(m.worker, strings.TrimPrefix(item.Key, unfinished), j, stored)
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		slog.Warn("unfinished insight jobs could not be read", "error", err)
+	}
+}
+
+// adopt runs an unfinished job if nobody seems to, and there is room.
+func (m *Processes) adopt(store sdk.Store, id string, j *job, stored time.Time) {
+	if stored.After(m.jobs.since) && time.Since(stored) < abandoned {
+		return
+	}
+	if claimed, _ := m.jobs.claim(id, j.User); claimed {
+		go m.runJob(store, id, j)
+	}
+}
+
+func (m *Processes) jobStatus(ctx context.Context, call *sdk.Call, id string) (jobStatus, error) {
+	const maxID = 100
+	var j *job
+	var stored time.Time
+	// A job may finish between the first two looks.
+	for _, prefix := range []string{finished, unfinished, finished} {
+		if j == nil && len(id) <= maxID {
+			var err error
+			if j, stored, err = getJob(ctx, call.Host, prefix+id); err != nil {
+				return jobStatus{}, err
+			}
+		}
+	}
+	absent := tool.Unknown(tool.NotFound, "jobId", "job", id, nil).WithHint("a job answers only who started it, and is kept for %d days", jobLifetime/(24*time.Hour))
+	if j == nil || j.User != call.Caller.User && !call.Caller.Admin {
+		return jobStatus{}, absent
+	}
+	if p, _ := m.find(call.Caller, j.Request.BusinessProcessID); p == nil {
+		return jobStatus{}, absent
+	}
+	if j.Outcome.Status != "" {
+		return j.Outcome, nil
+	}
+	status := m.jobs.status(id)
+	if status == "" {
+		host, err := m.background(ctx)
+		if err != nil {
+			return jobStatus{}, err
+		}
+		if status = pending; j.Attempts > 0 {
+			status = running
+		}
+		m.adopt(host, id, j, stored)
+	}
+	return jobStatus{JobID: id, Status: status}, nil
+}

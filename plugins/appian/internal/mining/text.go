@@ -1,0 +1,359 @@
+package mining
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/analysis"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+)
+
+// A report is the text form of a result: short lines, and tables with bars between cells.
+type report struct{ strings.Builder }
+
+// line writes one line, whatever the values hold.
+func (r *report) line(format string, args ...any) {
+	r.WriteString(strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, fmt.Sprintf(format, args...)))
+	r.WriteByte('\n')
+}
+
+func (r *report) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, value := range cells {
+		texts[i] = strings.ReplaceAll(cell(value), "|", `\|`)
+	}
+	r.line("%s", strings.Join(texts, " | "))
+}
+
+func (r *report) heading(cells ...any) {
+	r.WriteByte('\n')
+	r.row(cells...)
+}
+
+// count starts a list.
+func (r *report) count(shown int, paged tool.Paged, things string) {
+	switch {
+	case shown == paged.Total:
+		r.line("%s: %d", things, shown)
+	case paged.Truncated:
+		r.line("%s: %d of %d; raise offset for more", things, shown, paged.Total)
+	default:
+		r.line("%s: %d of %d", things, shown, paged.Total)
+	}
+}
+
+func (r *report) end(notes ...string) string {
+	for _, note := range notes {
+		r.line("Note: %s", note)
+	}
+	return strings.TrimSpace(r.String())
+}
+
+func cell(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return "-"
+	case string:
+		return cmp.Or(v, "-")
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	case time.Time:
+		return v.Format(time.RFC3339Nano)
+	case []string:
+		return strings.Join(v, " → ")
+	case analysis.Link:
+		return v.From + " → " + v.To
+	case map[string]any:
+		var pairs []string
+		for _, name := range slices.Sorted(maps.Keys(v)) {
+			pairs = append(pairs, name+"="+cell(v[name]))
+		}
+		return cell(strings.Join(pairs, "; "))
+	case []any:
+		return compact(v)
+	}
+	return fmt.Sprint(value)
+}
+
+func compact(value any) string {
+	encoded, _ := json.Marshal(value, json.Deterministic(true))
+	return string(encoded)
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// span spells seconds to the second or, under a minute, to the millisecond: "2d 4h 5s".
+func span(seconds float64) string {
+	if seconds < 0 {
+		return "-" + span(-seconds)
+	}
+	if seconds < 60 {
+		return cell(math.Round(seconds*1000)/1000) + "s"
+	}
+	var parts []string
+	left := int64(math.Round(seconds))
+	for i, size := range []int64{24 * 3600, 3600, 60, 1} {
+		if left >= size {
+			parts, left = append(parts, strconv.FormatInt(left/size, 10)+"dhms"[i:i+1]), left%size
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// brief rounds to two decimals, or keeps three digits of a small number.
+func brief(v float64) string {
+	if math.Abs(v) < 1 {
+		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
+		return cell(v)
+	}
+	return cell(math.Round(v*100) / 100)
+}
+
+func figure(v *float64, unit analysis.Unit) string {
+	switch {
+	case v == nil:
+		return "-"
+	case unit == analysis.Seconds:
+		return span(*v)
+	case unit == analysis.Share:
+		return brief(100**v) + "%"
+	}
+	return brief(*v)
+}
+
+func duration(v *float64) string { return figure(v, analysis.Seconds) }
+
+func listText(list processList) string {
+	var r report
+	if r.count(len(list.Processes), list.Paged, "Business processes"); len(list.Processes) > 0 {
+		r.heading("id", "description")
+	}
+	for _, p := range list.Processes {
+		r.row(p.ID, p.Description)
+	}
+	return r.end()
+}
+
+func descriptionText(d *description) string {
+	var r report
+	r.line("%s", strings.TrimSuffix(d.Name+": "+d.Description, ": "))
+	r.line("%d cases from %s; %d events from %s", d.CaseCount, d.Datasets.Cases, d.EventCount, d.Datasets.Events)
+	if d.TimeRange != nil {
+		r.line("From %s to %s", stamp(d.TimeRange.From), stamp(d.TimeRange.To))
+	}
+	if !d.HasStartTimestamps {
+		r.line("Events have no start times, so activities have no durations")
+	}
+	r.line("Read at %s; refreshed %s", stamp(d.LastSyncedAt), d.SyncSchedule)
+	if len(d.Filters) > 0 {
+		r.line("Only the cases that pass %s", compact(d.Filters))
+	}
+	r.line("Activities: %s", compact(d.Activities))
+	r.heading("attribute", "level", "type", "values")
+	for _, a := range d.Attributes {
+		if a.Values != nil {
+			r.row(a.Name, a.Level, a.Type, compact(a.Values))
+		} else {
+			r.row(a.Name, a.Level, a.Type, fmt.Sprint(a.ValueCount, " different"))
+		}
+	}
+	if len(d.Views) > 0 {
+		r.heading("viewId", "description", "filters")
+	}
+	for _, v := range d.Views {
+		r.row(v.ID, v.Description, compact(v.Filters))
+	}
+	r.heading("kpiId", "description", "value")
+	for _, k := range d.KPIs {
+		r.row(k.ID, k.Description, cmp.Or(k.Error, figure(k.Value, k.Unit)))
+	}
+	return r.end(d.Notes...)
+}
+
+func statisticsText(s modelStatistics) string {
+	var r report
+	times := func(s *analysis.Stats) []any {
+		return []any{duration(s.Mean), duration(s.Median), duration(s.P90), duration(s.Max), duration(s.Sum)}
+	}
+	r.line("%d cases, %d events, %d variants", s.CaseCount, s.EventCount, s.VariantCount)
+	d := s.CaseDuration
+	r.line("Case duration: mean %s, median %s, p90 %s, min %s, max %s, standard deviation %s",
+		duration(d.Mean), duration(d.Median), duration(d.P90), duration(d.Min), duration(d.Max), duration(d.StdDev))
+	extremes := func(name string, x *analysis.Range, spell func(float64) string) {
+		if x != nil {
+			r.line("%s: from %s (%s) to %s (%s)", name, spell(x.Min), x.MinAt, spell(x.Max), x.MaxAt)
+		}
+	}
+	extremes("Mean activity duration", s.Extrema.ActivityDuration, span)
+	extremes("Mean wait", s.Extrema.SequenceWait, span)
+	extremes("Occurrences of an activity", s.Extrema.ActivityOccurrences, brief)
+	extremes("Occurrences of a sequence", s.Extrema.SequenceOccurrences, brief)
+
+	header := []any{"activity", "occurrences", "cases", "% of cases", "rework cases", "starts", "ends"}
+	if s.Extrema.ActivityDuration != nil {
+		header = append(header, "mean duration", "median", "p90", "max", "total")
+	}
+	r.heading(header...)
+	for _, a := range s.Activities {
+		cells := []any{a.Name, a.Occurrences, a.CaseCount, brief(a.CasePercent), a.ReworkCases, a.StartCount, a.EndCount}
+		if a.Duration != nil {
+			cells = append(cells, times(a.Duration)...)
+		}
+		r.row(cells...)
+	}
+	r.heading("sequence", "occurrences", "cases", "mean wait", "median", "p90", "max", "total")
+	for _, q := range s.Sequences {
+		r.row(append([]any{q.From + " → " + q.To, q.Occurrences, q.CaseCount}, times(&q.Wait)...)...)
+	}
+	return r.end(s.Notes...)
+}
+
+func tableText(t *analysis.Table) string {
+	var r report
+	if r.line("Cases: %d", t.CaseCount); len(t.Groups) > 0 {
+		r.count(len(t.Rows), t.Paged, "Groups")
+	}
+	var header []any
+	for _, name := range t.Groups {
+		header = append(header, name)
+	}
+	for _, metric := range t.Metrics {
+		header = append(header, metric.Name)
+	}
+	r.heading(header...)
+	for _, row := range t.Rows {
+		cells := slices.Clone(row.Group)
+		for i, value := range row.Values {
+			cells = append(cells, figure(value, t.Metrics[i].Unit))
+		}
+		r.row(cells...)
+	}
+	return r.end(t.Notes...)
+}
+
+func (r *report) baseline(b *analysis.Baseline) {
+	if b.Counted != nil {
+		r.line("Baseline, %s: %s (%d of %d cases)", b.KPI, figure(b.Value, b.Unit), *b.Counted, b.Count)
+	} else {
+		r.line("Baseline, %s: %s (%d cases)", b.KPI, figure(b.Value, b.Unit), b.Count)
+	}
+}
+
+func explorationText(x exploration) string {
+	var r report
+	r.baseline(&x.Baseline)
+	r.count(len(x.Values), x.Paged, "Values")
+	r.heading("attribute", "value", "cases", "% of cases", "KPI", "difference", "impact in "+strings.ToLower(x.ImpactUnit))
+	for _, v := range x.Values {
+		r.row(v.Attribute, v.Value, v.CaseCount, brief(v.CasePercent), figure(&v.KPIValue, x.Baseline.Unit), figure(&v.Difference, x.Baseline.Unit), brief(v.ImpactScore))
+	}
+	return r.end(append(x.Notes, analysis.Caveat)...)
+}
+
+func casesText(list *analysis.CaseList) string {
+	var r report
+	r.count(len(list.Cases), list.Paged, "Cases")
+	r.heading("case", "start", "end", "duration", "events", "activities", "attributes")
+	for _, c := range list.Cases {
+		id := c.CaseID
+		if c.Name != id {
+			id += " (" + c.Name + ")"
+		}
+		r.row(id, stamp(c.Start), stamp(c.End), span(c.DurationSeconds), c.EventCount, c.UniqueActivities, c.Attributes)
+	}
+	return r.end(list.Notes...)
+}
+
+func tracesText(traces *analysis.Traces) string {
+	var r report
+	for _, t := range traces.Cases {
+		if t.Truncated {
+			r.line("Case %s: its first %d events; raise maxEventsPerCase for more", t.CaseID, len(t.Events))
+		} else {
+			r.line("Case %s", t.CaseID)
+		}
+		r.row("#", "activity", "end", "duration", "wait", "user", "attributes")
+		for _, e := range t.Events {
+			r.row(e.Index, e.Activity, e.End, duration(e.DurationSeconds), duration(e.WaitSeconds), e.User, e.Attributes)
+		}
+		r.line("")
+	}
+	if len(traces.NotFound) > 0 {
+		r.line("Not found: %s", compact(traces.NotFound))
+	}
+	return r.end(traces.Notes...)
+}
+
+func jobText(j jobStatus) string {
+	var r report
+	r.line("Job %s: %s", j.JobID, j.Status)
+	switch j.Status {
+	case failed:
+		r.line("%s", j.Error.Message)
+	case completed:
+		r.baseline(j.Baseline)
+		if !slices.ContainsFunc(j.Insights, func(i analysis.Insight) bool { return i.Strong }) {
+			r.line("Nothing stands out from chance.")
+		}
+	default:
+		r.line("Ask again in a second.")
+	}
+	for _, i := range j.Insights {
+		factors, strength := make([]string, len(i.Factors)), "weak, may be chance"
+		for n, f := range i.Factors {
+			factors[n] = f.String()
+		}
+		if i.Strong {
+			strength = "strong"
+		}
+		r.line("")
+		r.line("%d. %s (%s)", i.Rank, strings.Join(factors, " AND "), strength)
+		r.line("   impact %s %s; %d cases (%s%%); KPI %s",
+			brief(i.ImpactScore), strings.ToLower(i.ImpactUnit), i.AffectedCases, brief(i.AffectedPercent), figure(&i.KPIValue, j.Baseline.Unit))
+		r.line("   filters: %s", compact(i.Filters))
+	}
+	return r.end(j.Notes...)
+}
+
+func filtersText(types filterTypes) string {
+	var r report
+	r.line("A filter keeps or drops whole cases, and a case must pass all of them. Names must be exact: appian_get_business_process lists them.")
+	for _, t := range types.Filters {
+		r.line("")
+		r.line("%s: %s", t.Type, t.Description)
+		r.line("Schema: %s", t.Schema)
+		for _, example := range t.Examples {
+			r.line("Example: %s", example)
+		}
+	}
+	return r.end()
+}
+
+func recommendationsText(all recommendations) string {
+	var r report
+	for _, a := range all.Categories {
+		r.line("%s", a.Category)
+		for i, items := range [][]string{a.Symptoms, a.Checks, a.Remedies} {
+			r.line("%s:", [...]string{"Symptoms", "Checks", "Remedies"}[i])
+			for _, item := range items {
+				r.line("- %s", item)
+			}
+		}
+		r.line("")
+	}
+	return r.end()
+}
