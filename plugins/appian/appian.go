@@ -10,6 +10,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/design"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/mining"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/write"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -64,6 +65,11 @@ func (c *Connector) open(name string, defined *definitions, env tool.Env) error 
 		return err
 	}
 	objects.Register(c.App)
+	processes, err := mining.New(defined.BusinessProcesses, env, minedRecords{records})
+	if err != nil {
+		return err
+	}
+	processes.Register(c.App)
 	return nil
 }
 

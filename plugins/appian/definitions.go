@@ -9,6 +9,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/design"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/mining"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
@@ -16,10 +17,11 @@ import (
 // sections are the keys of a YAML file in the appian folder. Each but Collections is
 // a map by name, which the files share out as they like.
 type sections struct {
-	Collections   collections                    `json:"collections"`
-	RecordTypes   map[string]fabric.RecordType   `json:"record_types"`
-	Rules         map[string]design.Rule         `json:"rules"`
-	ProcessModels map[string]design.ProcessModel `json:"process_models"`
+	Collections       collections                    `json:"collections"`
+	RecordTypes       map[string]fabric.RecordType   `json:"record_types"`
+	Rules             map[string]design.Rule         `json:"rules"`
+	ProcessModels     map[string]design.ProcessModel `json:"process_models"`
+	BusinessProcesses map[string]mining.Definition   `json:"business_processes"`
 }
 
 // definitions are the sections of all the files.

@@ -1,0 +1,36 @@
+package appian
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/eventlog"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
+	"github.com/patchbay-gateway/patchbay/sdk"
+)
+
+// minedRecords offers the record types to package mining, which knows nothing of DuckDB.
+type minedRecords struct{ *fabric.Fabric }
+
+func (r minedRecords) Find(name string) (exact string, secured bool, err error) {
+	t, exact, ok := r.Definition(name)
+	if !ok {
+		return "", false, fmt.Errorf("there is no record type %q; there are %q", name, r.Names())
+	}
+	s := t.Security
+	return exact, s.Viewers != nil || s.Rows != nil || len(s.Fields) > 0 || !on(t.Published), nil
+}
+
+func (r minedRecords) Read(ctx context.Context, store sdk.Store, name string) (int64, eventlog.Scan, error) {
+	data, err := r.Snapshot(ctx, store, name)
+	if err != nil {
+		return 0, nil, err
+	}
+	return data.Version, func(visit func([]string, []any) error) error {
+		fields := make([]string, len(data.Fields))
+		for i, field := range data.Fields {
+			fields[i] = field.Name
+		}
+		return data.Scan(ctx, fields, func(row []any) error { return visit(fields, row) })
+	}, nil
+}
