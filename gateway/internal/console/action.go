@@ -2,10 +2,12 @@ package console
 
 import (
 	"cmp"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
@@ -30,7 +32,8 @@ type actionPage struct {
 // An argument is one property of an action's context.
 type argument struct {
 	Name, Type, Description string
-	Required                bool
+	// File says that it takes an [sdk.File], for which the form has a picker.
+	Required, File bool
 }
 
 func (v *visit) describeAction() (page actionPage, err error) {
@@ -69,7 +72,9 @@ func argumentsOf(schema sdk.JSON) (arguments []argument, draft string) {
 			Name: name.Str, Type: property.Get("type").Get("@values.0").Str, Description: property.Get("description").Str,
 			Required: slices.ContainsFunc(required, func(r gjson.Result) bool { return r.Str == name.Str }),
 		}
-		if a.Required {
+		if a.File = property.Get("properties.content_base64").Exists(); a.File {
+			a.Type = "file"
+		} else if a.Required {
 			blank := map[string]string{"string": `""`, "integer": "0", "number": "0", "boolean": "false", "array": "[]"}[a.Type]
 			quoted, _ := jsontext.AppendQuote(nil, a.Name)
 			members = append(members, string(quoted)+":"+cmp.Or(property.Get("enum.0").Raw, blank, "{}"))
@@ -98,6 +103,9 @@ func (v *visit) tryAction() error {
 	page.Draft = v.text("arguments")
 	arguments, err := v.json("arguments")
 	if err == nil {
+		arguments, err = v.withFiles(arguments, page.Files())
+	}
+	if err == nil {
 		started := time.Now()
 		page.Reply, err = v.run(invoke.Request{
 			App: page.App, Action: page.ID, Arguments: arguments, Shape: invoke.Shape{Projection: v.field("projection")},
@@ -105,6 +113,40 @@ func (v *visit) tryAction() error {
 		page.Took = time.Since(started)
 	}
 	return v.show("action", page.ID, page, err)
+}
+
+// Files names the arguments that take a file.
+func (p actionPage) Files() (names []string) {
+	for _, a := range p.Arguments {
+		if a.File {
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+// withFiles adds the files that were picked to a context.
+func (v *visit) withFiles(arguments sdk.JSON, names []string) (sdk.JSON, error) {
+	files := map[string]sdk.File{}
+	for _, name := range names {
+		file, header, err := v.r.FormFile("file." + name)
+		if err != nil {
+			continue
+		}
+		content, err := io.ReadAll(file)
+		if file.Close(); err != nil {
+			return nil, err
+		}
+		files[name] = sdk.File{Name: header.Filename, ContentType: header.Header.Get("Content-Type"), Content: content}
+	}
+	if len(files) == 0 {
+		return arguments, nil
+	}
+	picked, err := json.Marshal(files, jsontext.AllowInvalidUTF8(true))
+	if arguments == nil {
+		return picked, err
+	}
+	return invoke.MergeContexts(picked, arguments), err
 }
 
 // run calls an action as the visitor's client would, with run_action or else read_action.

@@ -187,11 +187,14 @@ func withSession(next handler) handler {
 }
 
 // withForm refuses a form that cannot be read whole, rather than take its fields
-// for empty. Only an admin's may hold a file.
+// for empty. A stranger's may hold no file, and only an admin's a large one.
 func withForm(next handler) handler {
 	return func(v *visit) error {
 		var err error
-		if v.caller.Admin && strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
+		if !v.caller.Admin {
+			v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
+		}
+		if v.caller.User != "" && strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
 			if err = v.r.ParseMultipartForm(maxForm); err == nil {
 				defer v.r.MultipartForm.RemoveAll() //nolint:errcheck // they are temporary files
 			}
