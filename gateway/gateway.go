@@ -69,6 +69,7 @@ type Gateway struct {
 	objects     objects
 	definitions definitions
 	workflows   workflows
+	chats       chats
 	observer    *telemetry.Observer
 	console     *console.Console
 	links       links
@@ -191,7 +192,10 @@ func (g *Gateway) reload() {
 
 // EndStreams ends the streams that clients hold open, so that a server which is
 // shutting down has only calls left to wait for.
-func (g *Gateway) EndStreams() { g.mcp.EndStreams() }
+func (g *Gateway) EndStreams() {
+	g.chats.end()
+	g.mcp.EndStreams()
+}
 
 // Close stops the plugins and writes out what is pending. Calls in flight fail.
 func (g *Gateway) Close() error {

@@ -24,6 +24,7 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 	if err := g.openDefinitions(ctx); err != nil {
 		return err
 	}
+	g.chats.watching, g.chats.end = context.WithCancel(context.Background())
 	models := &model.Models{Settings: g.workspace.Load, Log: g.config.Log}
 	runs := run.Open(run.Config{
 		DB: g.db, Invoker: g.invoker, Models: models, CallerNow: g.callerNow, Actor: g.objects.agents.Within,
@@ -47,6 +48,7 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 func (g *Gateway) controlWorkflows(mux *http.ServeMux) {
 	g.controlDefinitions(mux)
 	g.controlAgentRuns(mux)
+	g.controlChats(mux)
 	control.StartRun.Handle(mux, g.startForOperator)
 	control.ChangeRun.Handle(mux, g.changeForOperator)
 	control.GetRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*run.Run, error) {

@@ -14,6 +14,11 @@ var Widget string
 //go:embed widget/dist/host.js
 var Host string
 
+// Chat is the script of the console's chat.
+//
+//go:embed widget/dist/chat.js
+var Chat string
+
 // Catalog describes, as JSON, what the widget can render.
 //
 //go:embed widget/dist/catalog.json

@@ -83,7 +83,7 @@ func (p *program) root() *cobra.Command {
 		}
 	}
 	group("Set up", p.initCommand(), p.addCommand(), p.checkCommand(), p.connectCommand(), p.modelCommand())
-	group("Use", p.serveCommand(), p.appsCommand(), p.searchCommand(), p.callCommand(), p.evalCommand())
+	group("Use", p.serveCommand(), p.appsCommand(), p.searchCommand(), p.callCommand(), p.chatCommand(), p.evalCommand())
 	group("Agents and what they know", append(p.objectCommands(), p.templateCommand())...)
 	group("Workflows", p.workflowCommands()...)
 	group("People and credentials", slices.Concat(p.peopleCommands(), p.credentialCommands())...)

@@ -53,14 +53,18 @@ func (p *printer) advise(format string, args ...any) {
 	}
 }
 
-// line keeps what specs and upstreams wrote from steering the terminal.
 func line(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, strings.Map(func(r rune) rune {
+	fmt.Fprintln(w, harmless(fmt.Sprintf(format, args...)))
+}
+
+// harmless keeps what specs, upstreams and models wrote from steering the terminal.
+func harmless(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, fmt.Sprintf(format, args...)))
+	}, text)
 }
 
 // table prints rows in columns, under a header.

@@ -7,13 +7,16 @@ import (
 	"context"
 	"errors"
 	"html/template"
+	"iter"
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent/roster"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agentrun"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/audit"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
@@ -54,7 +57,10 @@ type Services struct {
 	Templates   *genui.Service
 	Workflows   *workflow.Library
 	Runs        *run.Service
+	AgentRuns   *agentrun.Service
 
+	// Follow yields the events of an agent's run, until the gateway shuts down.
+	Follow func(context.Context, access.Caller, string) iter.Seq2[agentrun.Event, error]
 	// ToolNames lists the tools that an agent can switch off.
 	ToolNames func() []string
 	// Status reports on the apps in service, and Inspect on those of a trial workspace.
@@ -68,14 +74,15 @@ type Services struct {
 // A Console serves the pages of one gateway.
 type Console struct {
 	Services
-	passes  passes
-	started time.Time
-	pages   map[string]func() *template.Template
+	passes   passes
+	started  time.Time
+	pages    map[string]func() *template.Template
+	markdown func() markdown
 }
 
 // New returns a console. It reads nothing until a page is asked for.
 func New(services Services) *Console {
-	return &Console{Services: services, passes: passes{services.DB}, pages: templates(), started: time.Now()}
+	return &Console{Services: services, passes: passes{services.DB}, pages: templates(), markdown: sync.OnceValue(newMarkdown), started: time.Now()}
 }
 
 // A handler answers a visit, or else returns why it cannot.
@@ -153,6 +160,9 @@ func (c *Console) Handler(adminKey string) http.Handler {
 		})
 	}
 	for pattern, next := range openRoutes() {
+		add(pattern, withForm(next))
+	}
+	for pattern, next := range chatRoutes() {
 		add(pattern, withForm(next))
 	}
 	for pattern, next := range c.routes() {

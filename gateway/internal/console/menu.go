@@ -21,6 +21,9 @@ func (f frame) Menu() []item {
 			{"workflows", "Workflows", "M7.5 2.5h5v4h-5zM2.5 13.5h5v4h-5zM12.5 13.5h5v4h-5zM10 6.5V10M5 13.5V10h10v3.5", true},
 		}
 	}
+	if f.Chats {
+		menu = append(menu, item{"chat", "Chat", "M3 4h14v9.5H9.5L6 17v-3.5H3z", false})
+	}
 	menu = append(menu, item{"runs", "Runs", "M6 3.5v13L16.5 10z", false})
 	if f.Caller.Approve {
 		menu = append(menu, item{"approvals", "Approvals", "M10 2.5a7.5 7.5 0 1 0 0 15 7.5 7.5 0 0 0 0-15zM7 10.2l2 2 4-4.4", false})

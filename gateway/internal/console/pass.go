@@ -30,6 +30,8 @@ type passKind string
 const (
 	sessionPass passKind = "session"
 	linkPass    passKind = "link"
+	// A chatPass lets a frame chat, and do nothing else.
+	chatPass passKind = "chat"
 )
 
 // passes keeps the secrets that stand for callers. It holds only their hashes, in
@@ -91,5 +93,11 @@ func (p passes) end(ctx context.Context, secret string) error {
 	if err == nil && n == 0 {
 		return errNoPass()
 	}
+	return err
+}
+
+// endAll removes a user's passes of one kind.
+func (p passes) endAll(ctx context.Context, kind passKind, user string) error {
+	_, err := p.db.Exec(ctx, `DELETE FROM console_passes WHERE user_name = $1 AND kind = $2`, user, string(kind))
 	return err
 }

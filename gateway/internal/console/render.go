@@ -48,6 +48,8 @@ type frame struct {
 	Agents []string
 	// Pages are the plugins' pages in the menu.
 	Pages []pageLink
+	// Chats says that the visitor has a chat agent.
+	Chats bool
 	// Waiting counts the approvals in the inbox, up to [mostCounted].
 	Waiting int
 	Notice  string
@@ -82,7 +84,7 @@ func (v *visit) show(name, title string, page any, err error) error {
 	f.Section = cmp.Or(map[string]string{"upload": "apps", "new": rest + "s"}[section], section)
 	if v.caller.User != "" {
 		f.Agent, f.Agents, f.Waiting = v.agentName(), v.Agents.Names(v.caller), v.waiting()
-		f.Pages = v.menuPages()
+		f.Pages, f.Chats = v.menuPages(), len(v.chatAgents()) > 0
 		if slices.ContainsFunc(f.Pages, func(page pageLink) bool { return page.Path == v.r.URL.Path }) {
 			f.Section = section + "/" + rest
 		}

@@ -70,8 +70,10 @@ func (v *visit) remember(name, value string, lifetime time.Duration) {
 func (v *visit) base() string { return cmp.Or(v.Settings().PublicURL, "http://"+v.r.Host) }
 
 // identify finds the session's caller, with the rights that they have now.
-func (v *visit) identify() error {
-	then, err := v.passes.holder(v.ctx, sessionPass, v.remembered(sessionCookie), v.adminKey)
+func (v *visit) identify() error { return v.identifyBy(sessionPass, v.remembered(sessionCookie)) }
+
+func (v *visit) identifyBy(kind passKind, secret string) error {
+	then, err := v.passes.holder(v.ctx, kind, secret, v.adminKey)
 	if err != nil {
 		return err
 	}
@@ -209,6 +211,11 @@ func (v *visit) begin(caller access.Caller, next string, err error) error {
 }
 
 func (v *visit) signOut() error {
+	if caller, err := v.passes.holder(v.ctx, sessionPass, v.remembered(sessionCookie), v.adminKey); err == nil {
+		if err := v.passes.endAll(v.ctx, chatPass, caller.User); err != nil {
+			return err
+		}
+	}
 	if err := v.passes.end(v.ctx, v.remembered(sessionCookie)); err != nil && !is(err, sdk.CodeAuthRequired) {
 		return err
 	}

@@ -37,27 +37,37 @@ func (op Op[In, Out]) Handle(mux *http.ServeMux, answer func(context.Context, In
 
 // Call asks the owner that the transport reaches.
 func (op Op[In, Out]) Call(ctx context.Context, owner http.RoundTripper, in In) (out Out, err error) {
-	body, err := json.Marshal(in, lenient())
-	if err != nil {
-		return out, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://owner/control/"+string(op), bytes.NewReader(body))
-	if err != nil {
-		return out, err
-	}
-	response, err := owner.RoundTrip(request)
-	if _, unsent := errors.AsType[*sdk.Error](err); err != nil && !unsent {
-		return out, sdk.Errorf(sdk.CodeOutcomeUnknown, "the gateway did not answer: %v", err).
-			WithHint("if the command changes something, check whether it did before you repeat it")
-	}
+	response, err := post(ctx, owner, string(op), in)
 	if err != nil {
 		return out, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return out, Refusal(response)
-	}
 	return out, json.UnmarshalRead(response.Body, &out, lenient())
+}
+
+// post returns the owner's answer, unless that is a refusal.
+func post(ctx context.Context, owner http.RoundTripper, name string, in any) (*http.Response, error) {
+	body, err := json.Marshal(in, lenient())
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://owner/control/"+name, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := owner.RoundTrip(request)
+	if _, unsent := errors.AsType[*sdk.Error](err); err != nil && !unsent {
+		return nil, sdk.Errorf(sdk.CodeOutcomeUnknown, "the gateway did not answer: %v", err).
+			WithHint("if the command changes something, check whether it did before you repeat it")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		return nil, Refusal(response)
+	}
+	return response, nil
 }
 
 // Refuse answers a peer with an error.

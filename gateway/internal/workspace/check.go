@@ -57,6 +57,7 @@ func (s *Settings) check(file *yamlfile.File) {
 	s.Workflows.check(at.Key("workflows"))
 	s.Agents.check(at.Key("agents"))
 	s.Evaluation.check(at.Key("evaluation"))
+	s.Chat.check(at.Key("chat"))
 	s.Guardrails.check(at.Key("guardrails"), s.Providers)
 	for name, provider := range s.Providers {
 		if provider.Fault == nil {

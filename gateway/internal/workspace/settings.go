@@ -32,6 +32,7 @@ type Settings struct {
 	Apps       map[string]App      `json:"apps"`
 
 	Guardrails Guardrails `json:"guardrails"`
+	Chat       Chat       `json:"chat"`
 }
 
 // Limits bound what one caller or one upstream can make the gateway hold.

@@ -44,6 +44,7 @@ const run = (command, args, input) => execFileSync(command, args, { input, encod
 
 writeFileSync("dist/catalog.json", run(process.execPath, ["-"], (await bundle("scripts/export.ts")).code));
 writeFileSync("dist/host.js", (await bundle("src/embed.ts")).code);
+writeFileSync("dist/chat.js", (await bundle("src/chat.ts")).code);
 
 const style = run("tailwindcss", ["--input", "src/style.css", "--minify", "--silent"]);
 const widget = await bundle("src/main.tsx");

@@ -1,0 +1,25 @@
+package workspace
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
+)
+
+// Chat is about the console's chat page.
+type Chat struct {
+	// EmbedOrigins are the web pages that may show it in a frame.
+	EmbedOrigins []string `json:"embed_origins"`
+}
+
+// origin is narrow, as it is written into a content security policy.
+var origin = regexp.MustCompile(`^https?://[a-z0-9-]+(\.[a-z0-9-]+)*(:\d{1,5})?$`)
+
+func (c *Chat) check(at yamlfile.Place) {
+	for i, listed := range c.EmbedOrigins {
+		if c.EmbedOrigins[i] = strings.ToLower(strings.TrimSuffix(listed, "/")); !origin.MatchString(c.EmbedOrigins[i]) {
+			at.Key("embed_origins").Faultf("expected origins such as https://intranet.example.com, with no path or wildcard")
+		}
+	}
+}
