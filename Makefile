@@ -2,16 +2,18 @@ PREFIX ?= /usr/local
 # TAGS=integration adds the tests that need PostgreSQL, Node, Gitea or a model; .ci/run provides those.
 TAGS ?=
 TOOL = go tool -modfile=.ci/tools/go.mod
+OUT = bin
+SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 SAMPLE = examples/workspace
 WIDGET = templates/widget
 # The one binary that needs a C compiler.
 DUCKDB = ./cmd/patchbay-plugin-appian
 
-.PHONY: build run test lint widget install bench corpus clean
+.PHONY: build run test lint widget install dist bench corpus clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/ $(filter-out $(DUCKDB),$(wildcard ./cmd/*))
-	CGO_ENABLED=1 go build -trimpath -o bin/ $(DUCKDB)
+	CGO_ENABLED=0 go build -trimpath -o $(OUT)/ $(filter-out $(DUCKDB),$(wildcard ./cmd/*))
+	CGO_ENABLED=1 go build -trimpath -o $(OUT)/ $(DUCKDB)
 
 run: build
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./examples/helpdesk/cmd/helpdesk
@@ -34,6 +36,14 @@ widget: $(WIDGET)/node_modules
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install bin/patchbay bin/patchbay-plugin-* '$(DESTDIR)$(PREFIX)/bin'
+
+# For another platform, set GOOS, GOARCH and a CC that builds for it.
+dist: ARCHIVE = patchbay-$(shell git describe --tags --always --dirty 2>/dev/null || echo dev)-$(shell go env GOOS)-$(shell go env GOARCH)
+dist:
+	rm -rf dist/$(ARCHIVE)
+	$(MAKE) build OUT=dist/$(ARCHIVE)/bin
+	cp -R README.md CHANGELOG.md LICENSE docs deploy dist/$(ARCHIVE)
+	cd dist && tar -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && $(SHA256) *.tar.gz >SHA256SUMS
 
 # With DATA, start-up, memory and search are measured too.
 bench: test/node/node_modules
