@@ -37,7 +37,7 @@ func openCSV(content io.Reader, options Options) (*Reader, error) {
 	if err := p.refill(); err != nil {
 		return nil, err
 	}
-	if strings.Contains(p.block[:min(len(p.block), 1024)], "\x00") {
+	if start := p.block[:min(len(p.block), 32)]; strings.Count(start, "\x00") > 1 {
 		return nil, invalid("the file is not text, or is UTF-16 with no byte order mark; save it as CSV UTF-8, or set encoding")
 	}
 	p.chooseSeparator(options)
@@ -146,7 +146,7 @@ func (p *csvParser) parse() (record, error) {
 				at++
 			}
 			if value = s[start:at]; value != "" && (isEdge(value[0]) || isEdge(value[len(value)-1])) {
-				value = strings.TrimSpace(value)
+				value = strings.TrimSpace(strings.TrimRight(value, "\x00"))
 			}
 		}
 		if cells = append(cells, Cell{Text: unguard(value)}); len(cells) > MaxColumns {

@@ -53,6 +53,9 @@ func Edit(name string, data []byte, options Options) (*Editor, error) {
 	if e.Table, err = e.reader.ReadAll(); err != nil {
 		return nil, err
 	}
+	if e.footer > 0 {
+		return nil, invalid("row %d is a total or a remark, which a change would leave wrong; remove it", e.footer)
+	}
 	content, err := decode(section(data), options)
 	if err != nil {
 		return nil, err
@@ -225,7 +228,7 @@ func (e *Editor) csvLine(row int, fields []string, separator byte) (string, erro
 }
 
 func (e *Editor) saveJSON(read *jsonParser) (string, error) {
-	p := &jsonParser{text: e.text, index: map[string]int{}, reader: &Reader{}}
+	p := &jsonParser{text: e.text, lines: isLines(e.name), index: map[string]int{}, reader: &Reader{}}
 	if err := p.findRows(e.options.Rows); err != nil {
 		return "", err
 	}
@@ -253,9 +256,6 @@ func (e *Editor) saveJSON(read *jsonParser) (string, error) {
 			}
 			row++
 		}
-	}
-	if p.lines && p.count == 1 && e.rows > e.Len() && strings.Trim(e.text[end:], jsonSpace) != "" {
-		return "", invalid("the file is one object, so it cannot gain a row; put it in an array")
 	}
 	out.WriteString(e.text[done:end])
 	for row := e.Len(); row < e.rows; row++ {

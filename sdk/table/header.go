@@ -14,10 +14,12 @@ const (
 	sampleRows = 100
 	// maxTitleRows may stand above a header that is found unasked.
 	maxTitleRows = 20
+
+	units = "$ € £ ¥ % USD EUR GBP kg g km m cm mm ms s min h °C °F"
 )
 
 // errEmpty is for a file or sheet with no cells.
-func errEmpty() error { return sdk.Errorf(sdk.CodeNotFound, "it is empty, with not even a header") }
+func errEmpty() error { return sdk.Errorf(sdk.CodeNotFound, "it is empty") }
 
 // readHeader names the columns, and leaves the reader before the first row.
 func (r *Reader) readHeader() error {
@@ -43,6 +45,10 @@ func (r *Reader) readHeader() error {
 			return invalid("row %d holds numbers or dates where the names of the columns should be; "+
 				"set no_header: true, or header_row: %[1]d if those are the names", header.line)
 		}
+	}
+	if len(sample) > 1 && !r.options.NoHeader && isUnits(sample[0].cells) && !isUnits(sample[1].cells) && slices.ContainsFunc(sample[1].cells, isValue) {
+		r.note("row %d gives units, and is not read as data", sample[0].line)
+		sample = sample[1:]
 	}
 	r.header, r.ahead = header.cells[:extent(header.cells)], sample
 	// A column with no name counts if it has values. In CSV the header must at least
@@ -98,7 +104,8 @@ func findHeader(sample []record) int {
 	widest, fullest := 0, 0
 	for i, row := range sample[:min(len(sample), maxTitleRows+1)] {
 		width, count := extent(row.cells), filled(row.cells)
-		if i > 0 && count > fullest && count*2 > usual-firstFilled(row.cells) && !isData(row.cells) {
+		wide := width >= usual || count*2 > usual-firstFilled(row.cells) && !isTitle(sample[i:i+1])
+		if i > 0 && count > fullest && wide && !isData(row.cells) {
 			apart := row.line > sample[i-1].line+1
 			names := !slices.ContainsFunc(row.cells, isValue)
 			if widest < width && (fullest == 1 || names && (apart || fullest*2 <= count || isTitle(sample[:i]))) {
@@ -120,6 +127,14 @@ func isTitle(rows []record) bool {
 		first := row.cells[firstFilled(row.cells)].Text
 		return filled(row.cells) > 1 && !slices.ContainsFunc(row.cells, isValue) &&
 			!strings.HasSuffix(first, ":") && !strings.HasPrefix(first, "#")
+	})
+}
+
+// isUnits reports whether a record has only common units, and words in brackets.
+func isUnits(cells []Cell) bool {
+	return !slices.ContainsFunc(cells, func(cell Cell) bool {
+		s := cell.Text
+		return s != "" && !slices.Contains(strings.Fields(units), s) && (isValue(cell) || !slices.Contains([]string{"()", "[]"}, s[:1]+s[len(s)-1:]))
 	})
 }
 

@@ -30,12 +30,12 @@ type jsonParser struct {
 
 const jsonSpace = " \t\r\n"
 
-func openJSON(content io.Reader, options Options) (*Reader, error) {
+func openJSON(content io.Reader, lines bool, options Options) (*Reader, error) {
 	var document strings.Builder
 	if _, err := io.Copy(&document, content); err != nil {
 		return nil, unreadable(err)
 	}
-	p := &jsonParser{text: document.String(), index: map[string]int{}}
+	p := &jsonParser{text: document.String(), lines: lines, index: map[string]int{}}
 	if err := p.findRows(options.Rows); err != nil {
 		return nil, err
 	}
@@ -67,7 +67,9 @@ func (p *jsonParser) findRows(path string) error {
 	switch {
 	case values > 1 && (path != "" || !document.IsObject()):
 		return invalid("the file has several JSON values, so each must be an object that is one row, and rows cannot be set")
-	case values != 1:
+	case values == 0 && !p.lines:
+		return errEmpty()
+	case values != 1, p.lines && path == "" && document.IsObject():
 		p.rest, p.lines = p.text, true
 		return nil
 	}

@@ -71,7 +71,7 @@ func open(name string, file *io.SectionReader, options Options) (*Reader, error)
 		return nil, err
 	}
 	if format == JSON {
-		return openJSON(content, options)
+		return openJSON(content, isLines(name), options)
 	}
 	return openCSV(content, options)
 }

@@ -34,7 +34,7 @@ const (
 type Options struct {
 	// Format defaults to what the file's name and first bytes say.
 	Format Format `json:"format,omitempty"`
-	// Sheet defaults to a workbook's first visible sheet that has cells.
+	// Sheet defaults to a workbook's first visible sheet that has a table.
 	Sheet string `json:"sheet,omitempty"`
 	// Rows is the path of keys to the array in a JSON document, as in "data.items".
 	// It defaults to the document's only array of objects.
@@ -82,13 +82,22 @@ func (o Options) Check() error {
 
 // FormatOf returns the format that a file's name suggests.
 func FormatOf(name string) Format {
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
+	switch extension(name) {
 	case ".xlsx", ".xlsm", ".xltx", ".xltm", ".xls", ".xlsb", ".ods":
 		return Excel
 	case ".json", ".jsonl", ".ndjson":
 		return JSON
 	}
 	return CSV
+}
+
+// isLines reports whether a name is that of JSON Lines.
+func isLines(name string) bool {
+	return extension(name) == ".jsonl" || extension(name) == ".ndjson"
+}
+
+func extension(name string) string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 }
 
 // invalid reports a fault in a file or an option. Its message has the fix too, as

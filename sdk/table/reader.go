@@ -68,10 +68,8 @@ type Reader struct {
 	row   []Cell
 	line  int
 	count int
-	// textSize is the bytes that ReadAll has kept.
-	textSize int64
-	notes    []string
-	err      error
+	notes []string
+	err   error
 }
 
 // Columns returns the names, which are not blank and differ in more than letter case.

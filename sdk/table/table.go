@@ -3,9 +3,10 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A Table is all the rows of a file, by column. It takes the size of its text, and
@@ -15,6 +16,9 @@ type Table struct {
 	// Notes say what was passed over or renamed, and why a column is text.
 	Notes []string
 	lines []int32
+	// size is the bytes of text, and footer the line of a last row that was left out.
+	size   int64
+	footer int
 }
 
 // Len returns the number of rows.
@@ -88,7 +92,7 @@ func (c *Column) Value(row int) any {
 func (c *Column) Empty() bool { return c.guess.values == 0 }
 
 // As gives the column a kind in place of the guessed one, or names the first cell
-// that is not of it.
+// that is not of it. Numbers become dates as 20240131, or as Excel's counts of days.
 func (c *Column) As(kind Kind) error {
 	if kind == c.Type.Kind && c.Doubt == nil {
 		return nil
@@ -97,6 +101,7 @@ func (c *Column) As(kind Kind) error {
 	if err != nil {
 		return c.fault(err)
 	}
+	t.serial = c.guess.numbers == c.guess.values
 	for row := 0; row < len(c.ends) && kind != Text; row++ {
 		if _, ok := t.Value(c.Cell(row)); !ok {
 			return c.fault(fmt.Errorf("%.40q in row %d is not of type %s; correct it, or list it under nulls if it means no value",
@@ -123,6 +128,20 @@ func (c *Column) add(cell Cell, line int) {
 		c.ends = slices.Grow(c.ends, len(c.ends))
 	}
 	c.ends = append(c.ends, uint32(c.text.Len()))
+}
+
+func (t *Table) add(row record) {
+	for i, c := range t.Columns {
+		var cell Cell
+		if i < len(row.cells) {
+			cell = row.cells[i]
+		}
+		if t.size += int64(len(cell.Text)); t.size > DefaultMaxBytes {
+			return
+		}
+		c.add(cell, row.line)
+	}
+	t.lines = append(t.lines, int32(row.line))
 }
 
 // ReadFile is [OpenFile] and [Reader.ReadAll].
@@ -152,6 +171,8 @@ const DefaultMaxCells = 250_000_000
 func (r *Reader) ReadAll() (*Table, error) {
 	r.options.MaxCells = cmp.Or(r.options.MaxCells, DefaultMaxCells)
 	t := &Table{}
+	// held is a row that is a footer if it is the last.
+	var held record
 	for more := true; more; {
 		if more = r.Next(); r.Err() != nil {
 			return nil, r.Err()
@@ -159,20 +180,22 @@ func (r *Reader) ReadAll() (*Table, error) {
 		for _, name := range r.names[len(t.Columns):] {
 			t.Columns = append(t.Columns, &Column{Name: name, table: t, ends: make([]uint32, t.Len())})
 		}
-		if more {
-			for i, cell := range r.row {
-				// A workbook's cells can share one long text.
-				if r.textSize += int64(len(cell.Text)); r.textSize > min(cmp.Or(r.options.MaxBytes, DefaultMaxBytes), math.MaxUint32) {
-					return nil, tooLarge("the cells up to row %d hold more text than the limit of %d bytes", r.line, cmp.Or(r.options.MaxBytes, DefaultMaxBytes))
-				}
-				t.Columns[i].add(cell, r.line)
-			}
-			t.lines = append(t.lines, int32(r.line))
+		if held.cells != nil && !more && t.isFooter(held.cells) {
+			t.footer = held.line
+			r.note("row %d is a total or a remark below the table, and is not read as data", held.line)
+		} else if held.cells != nil {
+			t.add(held)
 		}
-	}
-	for place, column := range r.place {
-		if column >= 0 {
-			t.Columns[column].Place = place
+		switch held = (record{}); {
+		case !more:
+		case r.format != JSON && mayBeFooter(r.row):
+			held = record{slices.Clone(r.row), r.line}
+		default:
+			t.add(record{r.row, r.line})
+		}
+		// A workbook's cells can share one long text.
+		if limit := min(cmp.Or(r.options.MaxBytes, DefaultMaxBytes), DefaultMaxBytes); t.size > limit {
+			return nil, tooLarge("the cells up to row %d hold more text than the limit of %s", r.line, humanize.IBytes(uint64(limit)))
 		}
 	}
 	r.typeColumns(t)
@@ -202,7 +225,7 @@ func (r *Reader) typeColumns(t *Table) {
 		if c.Type, err = g.resolve("", c.habits); err != nil {
 			c.Doubt = c.fault(err)
 		}
-		if g.texts > 0 && g.codes == 0 && max(g.numbers, g.dates) > g.values/2 {
+		if (g.texts == 1 || g.texts > 1 && !strings.ContainsAny(g.other.text, "0123456789")) && g.codes == 0 && max(g.numbers, g.dates) > g.values/2 {
 			c.Stray = g.other.line
 			r.note("column %.80q is text because of row %d; if that cell means no value, list its text under nulls", c.Name, g.other.line)
 		}

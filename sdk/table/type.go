@@ -31,6 +31,8 @@ type Type struct {
 	Kind  Kind
 	mark  reading
 	order reading
+	// serial says that the dates may be counts of days.
+	serial bool
 }
 
 // number returns a cell's number as Go spells it.
@@ -83,6 +85,8 @@ func (t Type) Time(cell Cell) (time.Time, bool) {
 	s := cell.Text
 	if len(s) == len("20060102") && allDigits(s) {
 		s = s[:4] + "-" + s[4:6] + "-" + s[6:]
+	} else if t.serial {
+		s = numberStyle{date: t.Kind != Time, clock: true}.cell(strings.Replace(s, ",", ".", 1), false).Text
 	}
 	m, ok := scanMoment(s)
 	if !ok || m.hasDate == (t.Kind == Time) {

@@ -3,6 +3,7 @@ package table
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -16,6 +17,9 @@ import (
 
 // maxPartBytes bounds the parts of a workbook that describe it: its sheets and styles.
 const maxPartBytes = 32 << 20
+
+// maxCoverRows may follow the first line of a cover sheet.
+const maxCoverRows = 5
 
 // A Workbook is an Excel file, for reading several of its sheets. It is not for
 // concurrent use.
@@ -183,6 +187,7 @@ func (w *Workbook) Open(options Options) (*Reader, error) {
 	for _, sheet := range w.Sheets {
 		names = append(names, sheet.Name)
 	}
+	var first *Reader
 	for _, sheet := range w.Sheets {
 		if options.Sheet != "" && strings.EqualFold(strings.TrimSpace(sheet.Name), strings.TrimSpace(options.Sheet)) {
 			return w.openSheet(sheet, options)
@@ -194,10 +199,20 @@ func (w *Workbook) Open(options Options) (*Reader, error) {
 		if err != nil && sdk.AsError(err, "").Code == sdk.CodeNotFound {
 			continue
 		}
-		if err == nil && len(names) > 1 {
+		if err != nil {
+			return nil, err
+		}
+		if len(names) > 1 {
 			r.note("of the sheets %.40q only %q is read; set sheet to read another", names, sheet.Name)
 		}
-		return r, err
+		// A few lines in one column are a cover, unless no other sheet has a table.
+		if len(r.names) > 1 || len(r.ahead) > maxCoverRows {
+			return r, nil
+		}
+		first = cmp.Or(first, r)
+	}
+	if first != nil {
+		return first, nil
 	}
 	if options.Sheet == "" {
 		return nil, errEmpty()
