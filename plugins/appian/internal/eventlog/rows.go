@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -272,6 +273,10 @@ func spell(value any) string {
 	case string:
 		return v
 	case float64:
+		if math.Abs(v) >= 1e15 {
+			// The point keeps so many digits from being taken for an id.
+			return strconv.FormatFloat(v, 'f', 1, 64)
+		}
 		return strconv.FormatFloat(v, 'f', -1, 64)
 	case time.Time:
 		return spellTime(v.UnixMicro())

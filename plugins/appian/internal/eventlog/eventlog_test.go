@@ -1,0 +1,269 @@
+package eventlog
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/patchbay-gateway/patchbay/sdk/table"
+)
+
+// dump spells all that is in a log. Times are minutes into the day.
+func dump(l *Log) string {
+	var out strings.Builder
+	values := func(level Level, row int32) {
+		for _, a := range l.Attributes {
+			if a.Level == level && a.Codes[row] != Missing {
+				fmt.Fprintf(&out, " %s=%#v", a.Name, a.Value(a.Codes[row]))
+			}
+		}
+	}
+	minute := func(micros int64) int64 { return micros / Second / 60 % (24 * 60) }
+	for c, id := range l.CaseID {
+		out.WriteString(id)
+		values(CaseLevel, int32(c))
+		for e, end := l.Events(int32(c)); e < end; e++ {
+			fmt.Fprintf(&out, "; %s %d-%d", l.Activities[l.Activity[e]], minute(l.Start[e]), minute(l.End[e]))
+			values(EventLevel, e)
+		}
+		out.WriteString("\n")
+	}
+	return strings.TrimSpace(out.String() + strings.Join(l.Notes, "\n"))
+}
+
+func finish(b *Builder, err error) string {
+	var l *Log
+	if err == nil {
+		l, err = b.Finish()
+	}
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	return dump(l)
+}
+
+func readXES(text string, options Options) string {
+	b := NewBuilder(options)
+	return finish(b, b.AddXES(strings.NewReader(text)))
+}
+
+func readCSV(text string, options Options) string {
+	b := NewBuilder(options)
+	t, err := table.Read("log.csv", []byte(text), table.Options{})
+	if err == nil {
+		err = b.AddTable(t)
+	}
+	return finish(b, err)
+}
+
+const sampleXES = `<?xml version="1.0" encoding="UTF-8"?>
+<!-- <trace> in a comment -->
+<log xmlns="http://www.xes-standard.org/">
+  <global scope="event"><string key="concept:name" value="?"/></global>
+  <string key="concept:name" value="the log"><int key="inner" value="1"/></string>
+  <trace>
+    <string key="group" value="007"/>
+    <event>
+      <string key="concept:name" value="Pay &amp; file"/><date key="time:timestamp" value="2026-01-01T01:30:00.000+01:00"/>
+      <string key="org:resource" value="12"/><float key="cost" value="1.50"/><string key="group" value="Z&#252;rich"/>
+    </event>
+    <event>
+      <date value='2026-01-01T00:10:00' key = 'time:timestamp' ></date><string key="concept:name" value="Café > bar"/>
+      <float key="cost" value="NaN"/><boolean key="late" value="True"/>
+    </event>
+    <string key="concept:name" value="NA"/>
+  </trace>
+</log>
+`
+
+const sampleCSV = `case:concept:name,concept:name,time:timestamp,case:group,org:resource,cost,group,late
+NA,Pay & file,2026-01-01 01:30:00+01:00,007,12,1.5,Zürich,
+NA,Café > bar,2026-01-01 00:10:00,007,,,,true
+`
+
+const sampleDump = `NA case:group="007"; Café > bar 10-10 late=true; Pay & file 30-30 cost=1.5 group="Zürich" org:resource="12"`
+
+func zipped(text string) string {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+func TestFormsOfOneLog(t *testing.T) {
+	latin, _ := charmap.ISO8859_1.NewEncoder().String(strings.Replace(sampleXES, "UTF-8", "ISO-8859-1", 1))
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sampleXES)
+	forms := map[string]string{
+		"plain": sampleXES, "gzip": zipped(sampleXES), "BOM": "\ufeff" + sampleXES, "Latin-1": latin, "UTF-16": wide,
+		"CRLF": strings.ReplaceAll(sampleXES, "\n", "\r\n"), "prefixes": strings.NewReplacer("<trace", "<x:trace", "</trace", "</x:trace").Replace(sampleXES),
+		"long comment": strings.Replace(sampleXES, "<!--", "<!--"+strings.Repeat("x", 1<<20), 1),
+	}
+	// Each part of the document meets the end of the buffer.
+	for shift := 0; shift < len(sampleXES); shift += 3 {
+		forms[fmt.Sprint("shifted by ", shift)] = strings.Repeat(" ", 256<<10-shift) + sampleXES
+	}
+	for name, form := range forms {
+		if got := readXES(form, Options{}); got != sampleDump {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, sampleDump)
+		}
+	}
+	if got := readCSV(sampleCSV, Options{}); got != sampleDump {
+		t.Errorf("CSV:\n got %s\nwant %s", got, sampleDump)
+	}
+}
+
+func TestXESFaults(t *testing.T) {
+	archive := zipped(sampleXES)
+	const event = `<event><string key="concept:name" value="A"/><date key="time:timestamp" value="2026-01-01"/></event>`
+	for text, want := range map[string]string{
+		"":                                       "not an XES file",
+		"<html></html>":                          "not an XES file",
+		sampleXES[:500]:                          "line 10: the file ends too soon",
+		archive[:len(archive)-4]:                 "ends too soon",
+		sampleXES + sampleXES:                    "a file holds one log",
+		"<log>" + event:                          "outside any trace",
+		"<log><trace></log>":                     "<trace> is closed by </log>",
+		"<log><trace><event><event>":             "begins before the last one is closed",
+		"<log a=b>":                              `not name="value"`,
+		"<log>" + strings.Repeat("<a>", 200):     "over 100 deep",
+		`<!DOCTYPE log [<!ENTITY a "b">]><log/>`: "DOCTYPE",
+		strings.Replace(sampleXES, "T00:10:00", "T25:00", 1):                                   `line 13: "2026-01-01T25:00" in time:timestamp is not a time`,
+		strings.Replace(sampleXES, "'time:timestamp'", "'at'", 1):                              "line 15: the event has no time",
+		strings.Replace(sampleXES, "é", "\xe9", 1):                                             "is not UTF-8",
+		"<log><trace/><trace>" + event + "</trace></log>":                                      "trace 2; A 0-0\n1 cases have no events",
+		`<log><trace><list key="l"><int key="i" value="1"/></list>` + event + "</trace></log>": "1 attributes that are nested",
+	} {
+		if got := readXES(text, Options{}); !strings.Contains(got, want) {
+			t.Errorf("%.60q:\n got %s\nwant %s", text, got, want)
+		}
+	}
+	broken := errors.New("the disk is gone")
+	if err := NewBuilder(Options{}).AddXES(io.MultiReader(strings.NewReader(sampleXES), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+		t.Errorf("a failed read gives %v", err)
+	}
+}
+
+func TestTables(t *testing.T) {
+	const lifecycle = `case,activity,end,lifecycle,user
+1,A,2026-01-01 00:00,schedule,
+1,A,2026-01-01 00:01,START,ann
+1,B,2026-01-01 00:02,complete,
+1,A,2026-01-01 00:03,start,bob
+1,A,2026-01-01 00:04,COMPLETE,
+1,A,2026-01-01 00:05,complete,cy
+`
+	hide := map[string]AttributeOptions{"lifecycle": {Hidden: true}}
+	for _, c := range []struct {
+		name, csv string
+		options   Options
+		want      string
+	}{
+		{"order by start, end and source", "Case ID;Activity;Start Time;End Time\n1;D;;2026-01-01 00:09\n1;C;;2026-01-01 00:09\n1;B;2026-01-01 00:01;2026-01-01 00:20\n1;A;2026-01-01 00:01;2026-01-01 00:02\n",
+			Options{}, "1; A 1-2; B 1-20; D 9-9; C 9-9"},
+		{"levels follow the values", "case,activity,end,age,dose,ok\n01,A,2026-01-01,80,1,yes\n01,B,2026-01-02,,2,yes\n1,A,2026-01-01,,1.0,no\n",
+			Options{}, "01 age=80 ok=\"yes\"; A 0-0 dose=1; B 0-0 dose=2\n1 ok=\"no\"; A 0-0 dose=1"},
+		{"and may be set", "case,activity,end,age,dose\n1,B,2026-01-02,,2\n1,A,2026-01-01,80,1\n",
+			Options{Attributes: map[string]AttributeOptions{"age": {Level: EventLevel, Type: Text}, "dose": {Level: CaseLevel}}},
+			"1 dose=1; A 0-0 age=\"80\"; B 0-0\ndose has several values in 1 cases, which take the first"},
+		{"long ids keep their digits", "case,activity,end,ref\n1,A,2026-01-01,9007199254740993\n", Options{}, `1 ref="9007199254740993"; A 0-0`},
+		{"named columns", "t,what,when\n1,A,13/01/2026 00:07\n", Options{CaseID: "t", Activity: "WHAT", End: "when"}, "1; A 7-7"},
+		{"pairs", lifecycle, Options{PairLifecycle: true, Attributes: hide}, `1; A 0-0; A 1-4 user="ann"; B 2-2; A 3-5 user="cy"`},
+		{"transitions", lifecycle, Options{Transitions: []string{"complete"}, Attributes: hide},
+			"1; B 2-2; A 4-4; A 5-5 user=\"cy\"\n3 events are left out, as their transition is not complete"},
+		{"unfinished", "case,activity,start,end\n1,A,2026-01-01,2026-01-01\n1,B,2026-01-02,\n", Options{},
+			"1; A 0-0\n1 events have a start and no end, and are left out until they end"},
+		{"no rows", "case,activity,end\n", Options{}, ""},
+		{"no such column", "case,activity,finished\n1,A,2026-01-01\n", Options{End: "finshed"}, `error: end: there is no column "finshed"; did you mean "finished"?`},
+		{"no usual column", "case,step,end\n1,A,2026-01-01\n", Options{}, "error: set activity to one of the columns: case, step, end"},
+		{"no case", "case,activity,end\n1,A,2026-01-01\n,B,2026-01-01\n", Options{}, "error: row 3: there is no case id"},
+		{"no time", "case,activity,end\n1,A,2026-01-01\n1,B,\n", Options{}, "error: row 3: the event has no time"},
+		{"backwards", "case,activity,start,end\n1,A,2026-01-02,2026-01-01\n", Options{},
+			"error: row 2: the event starts at 2026-01-02T00:00:00Z, after its end at 2026-01-01T00:00:00Z"},
+	} {
+		if got := readCSV(c.csv, c.options); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+	for csv, want := range map[string]string{"1,A,01/02/2026\n": "date_order", "1,A,2026-01-01\n1,B,soon\n": `"soon" in row 3`} {
+		if got := readCSV("case,activity,end\n"+csv, Options{}); !strings.Contains(got, want) {
+			t.Errorf("%q gives %s, want %s", csv, got, want)
+		}
+	}
+}
+
+func TestRecordsWithCases(t *testing.T) {
+	scan := func(columns string, rows ...[]any) Scan {
+		return func(visit func([]string, []any) error) (err error) {
+			for _, row := range rows {
+				err = errors.Join(err, visit(strings.Fields(columns), row))
+			}
+			return err
+		}
+	}
+	at := time.Date(2026, 1, 1, 0, 5, 0, 0, time.UTC)
+	events := scan("ticket activity end", []any{int64(1), "A", at}, []any{int64(2), "B", "2026-01-01T00:06:00Z"})
+	b := NewBuilder(Options{CaseID: "ticket"})
+	err := errors.Join(b.AddRecords(events), b.AddCaseRecords(scan("id zip total", []any{int64(2), "12", 1e21}, []any{int64(3), "secret", nil}), ""))
+	log, errFinish := b.Finish()
+	if err := errors.Join(err, errFinish); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := dump(log), "1; A 5-5\n2 total=1e+21 zip=\"12\"; B 6-6\n1 cases have no events, and are left out"; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+	if only := log.Only([]int32{0}); !slices.Equal(only.Activities, []string{"A"}) || len(only.Attribute("zip").Values) > 0 {
+		t.Errorf("the cases that were left out show in %v and %v", only.Activities, only.Attribute("zip").Values)
+	}
+}
+
+// FuzzXES reads anything without a panic, and finds the tags that encoding/xml does.
+func FuzzXES(f *testing.F) {
+	f.Add(sampleXES)
+	f.Add(`<log><![CDATA[<a>]]><trace><int key='a"' value="&lt;&#x41;"/><event/></trace></log>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		readXES(text, Options{PairLifecycle: len(text)%2 == 0})
+		// XML rewrites returns, HTML some codes, and neither has prefixes or declarations as XES uses them.
+		if strings.ContainsAny(text, "\r") || strings.Contains(text, "&#") || strings.Count(text, "<!") != strings.Count(text, "<!--")+strings.Count(text, "<![CDATA[") {
+			return
+		}
+		var want, got []tag
+		for decoder := xml.NewDecoder(strings.NewReader(text)); ; {
+			token, err := decoder.RawToken()
+			if errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				return
+			}
+			if start, ok := token.(xml.StartElement); ok && !strings.Contains(start.Name.Local, ":") {
+				values := map[xml.Name]string{}
+				for _, a := range start.Attr {
+					values[a.Name] = a.Value
+				}
+				want = append(want, tag{name: start.Name.Local, key: values[xml.Name{Local: "key"}], value: values[xml.Name{Local: "value"}]})
+			} else if ok {
+				return
+			}
+		}
+		s := newTagScanner(strings.NewReader(text))
+		for s.next() == nil {
+			if s.opens {
+				got = append(got, tag{name: strings.Clone(s.name), key: strings.Clone(s.key), value: strings.Clone(s.value)})
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %+v\nwant %+v", got, want)
+		}
+	})
+}
