@@ -3,7 +3,6 @@ package extract
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"image"
 	"image/jpeg"
@@ -23,6 +22,8 @@ type frame struct {
 	directory int64
 	// orientation is the Exif code for how the pixels are turned and mirrored.
 	orientation int
+	// depths is where a TIFF gives one depth for three or four colours, or 0, and colours counts them.
+	depths, colours int
 }
 
 // framesOf goes by content, since a PNG is often named .jpg.
@@ -39,47 +40,13 @@ func framesOf(data []byte) ([]frame, error) {
 	return []frame{only}, nil
 }
 
-// directories follows the chain of a TIFF's pages, which Exif has too.
-func directories(data []byte) (frames []frame, err error) {
-	const classic, orientationTag, entrySize = 42, 274, 12
-	var order binary.ByteOrder = binary.LittleEndian
-	if bytes.HasPrefix(data, []byte("MM")) {
-		order = binary.BigEndian
-	}
-	if len(data) < 8 || order.Uint16(data[2:]) != classic {
-		return nil, refuse("is damaged, or is a BigTIFF, which is not supported")
-	}
-	cut := damaged(errors.New("its list of pages is broken"))
-	for at, entries := int(order.Uint32(data[4:])), 0; at != 0 || frames == nil; {
-		if at < 8 || at+2 > len(data) {
-			return frames, cut
-		}
-		count := int(order.Uint16(data[at:]))
-		end := at + 2 + count*entrySize
-		// More entries than the file has room for means that the chain is a loop.
-		if entries += count + 1; end+4 > len(data) || (entries-len(frames)-1)*entrySize > len(data) {
-			return frames, cut
-		}
-		f := frame{directory: int64(at)}
-		for entry := at + 2; entry < end; entry += entrySize {
-			if order.Uint16(data[entry:]) == orientationTag {
-				f.orientation = int(order.Uint16(data[entry+8:]))
-			}
-		}
-		if frames = append(frames, f); len(frames) > MaxPages {
-			return frames, tooManyPages()
-		}
-		at = int(order.Uint32(data[end:]))
-	}
-	return frames, nil
-}
-
 // readImage measures an image without decoding it. Each page is a scan.
 func readImage(data []byte, admit func(Shape) error) (*Document, error) {
 	frames, err := framesOf(data)
 	if err != nil {
 		return nil, err
 	}
+	data = spellOutDepths(data, frames)
 	document := &Document{Shape: Shape{Pages: len(frames)}}
 	for n, f := range frames {
 		var config image.Config
@@ -110,6 +77,7 @@ func drawImage(ctx context.Context, data []byte, pages []int, yield func(int, []
 	if err != nil {
 		return err
 	}
+	data = spellOutDepths(data, frames)
 	for _, page := range pages {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -1,0 +1,169 @@
+//go:build integration
+
+package documents_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/patchbay-gateway/patchbay/test/documents/sample"
+	"github.com/patchbay-gateway/patchbay/test/harness"
+	"github.com/patchbay-gateway/patchbay/test/provider"
+)
+
+func row(cells ...string) string {
+	var b strings.Builder
+	for _, cell := range cells {
+		if !strings.HasPrefix(cell, "<") {
+			cell = `<table:table-cell office:value-type="string"><text:p>` + cell + `</text:p></table:table-cell>`
+		}
+		b.WriteString(cell)
+	}
+	return "<table:table-row>" + b.String() + "</table:table-row>"
+}
+
+func handbook() string {
+	styles := `<office:styles><style:style style:name="Heading_20_1" style:display-name="Heading 1" style:family="paragraph" style:default-outline-level="1"/></office:styles>`
+	heading := func(text string) string {
+		return `<text:h text:style-name="Heading_20_1" text:outline-level="1">` + text + `</text:h>`
+	}
+	return sample.Flat("text", styles+sample.PageBreak, heading("Leave")+
+		`<text:p>Staff get 27 days of leave.<text:note text:note-class="footnote"><text:note-citation>1</text:note-citation>`+
+		`<text:note-body><text:p>Apprentices get 30.</text:p></text:note-body></text:note></text:p>`+
+		`<text:p>Café Zürich pays €1,250.50 to Дмитрий. See <text:a xlink:href="https://example.com/rules">the rules</text:a> first.</text:p>`+
+		`<text:p text:style-name="page">Second page.</text:p>`+heading("Travel")+
+		`<table:table><table:table-column table:number-columns-repeated="3"/>`+
+		row("City", "Note", "Rate")+row("Oslo", "", "210")+row("Lima", "capped", "95")+`</table:table>`+
+		`<text:p>Receipts are due within a fortnight.</text:p>`)
+}
+
+func revised() string {
+	const info = `<office:change-info><dc:creator>Editor</dc:creator><dc:date>2026-01-05T10:00:00</dc:date></office:change-info>`
+	return sample.Flat("text", "", `<text:tracked-changes>`+
+		`<text:changed-region text:id="old"><text:deletion>`+info+`<text:p>90</text:p></text:deletion></text:changed-region>`+
+		`<text:changed-region text:id="new"><text:insertion>`+info+`</text:insertion></text:changed-region></text:tracked-changes>`+
+		`<text:p>Notice is <text:change text:change-id="old"/><text:change-start text:change-id="new"/>30<text:change-end text:change-id="new"/> days.</text:p>`)
+}
+
+func scanned() string {
+	return sample.Flat("text", "", `<text:p><draw:frame text:anchor-type="as-char" svg:width="15cm" svg:height="20cm"><draw:image><office:binary-data>`+
+		base64.StdEncoding.EncodeToString([]byte(sample.PNG(150, 200)))+`</office:binary-data></draw:image></draw:frame></text:p>`)
+}
+
+func ledger() string {
+	number := func(value float64) string {
+		return fmt.Sprintf(`<table:table-cell office:value-type="float" office:value="%v"/>`, value)
+	}
+	day := func(date string) string {
+		return `<table:table-cell table:style-name="day" office:value-type="date" office:date-value="` + date + `"/>`
+	}
+	formula := func(text string) string { return `<table:table-cell table:formula="of:=` + text + `"/>` }
+	const empty = "<table:table-cell/>"
+	styles := `<office:automatic-styles><number:date-style style:name="iso"><number:year number:style="long"/><number:text>-</number:text>` +
+		`<number:month number:style="long"/><number:text>-</number:text><number:day number:style="long"/></number:date-style>` +
+		`<style:style style:name="day" style:family="table-cell" style:data-style-name="iso"/></office:automatic-styles>`
+	return sample.Flat("spreadsheet", styles, `<table:table table:name="Orders 2026">`+row(empty, "Orders by day")+row(empty)+
+		row(empty, "Day", "City", "Units", "Price", "Amount")+
+		row(empty, day("2026-01-05"), "Zürich", number(3), number(0.1), formula("[.D4]*[.E4]"))+
+		row(empty, day("2026-02-11"), "Oslo", number(2), number(1200.25), formula("[.D5]*[.E5]"))+
+		row(empty, day("2026-02-28"), "Zürich", number(1), number(19.99), formula("[.D6]*[.E6]"))+
+		row(empty, "Total", empty, formula("SUM([.D4:.D6])"), empty, formula("SUM([.F4:.F6])"))+
+		`</table:table><table:table table:name="Cities">`+row("City", "Country")+row("Zürich", "CH")+row("Oslo", "NO")+`</table:table>`)
+}
+
+// darkness is the share of a JPEG's pixels that are dark.
+func darkness(t testing.TB, file []byte) (share float64) {
+	picture, err := jpeg.Decode(bytes.NewReader(file))
+	harness.Must(t, err)
+	size := picture.Bounds().Size()
+	for n := range size.X * size.Y {
+		if picture.(*image.YCbCr).YCbCrAt(n%size.X, n/size.X).Y < 128 {
+			share++
+		}
+	}
+	return share / float64(size.X*size.Y)
+}
+
+func TestFilesSavedByLibreOffice(t *testing.T) {
+	office := sample.NewOffice(t, harness.Files{"handbook.fodt": handbook(), "revised.fodt": revised(), "scan.fodt": scanned(), "ledger.fods": ledger()})
+	files := harness.Files{}
+	for format, sources := range map[string][]string{
+		"pdf": {"handbook.fodt", "scan.fodt"}, "docx": {"handbook.fodt", "revised.fodt", "scan.fodt"}, "doc": {"handbook.fodt", "revised.fodt", "scan.fodt"},
+		"html": {"handbook.fodt"}, "txt:Text (encoded):UTF8": {"handbook.fodt"}, "png": {"scan.fodt"}, "jpg": {"scan.fodt"},
+		"xlsx": {"ledger.fods"}, "xlsm": {"ledger.fods"}, "xls": {"ledger.fods"}, "csv:Text - txt - csv (StarCalc):44,34,76": {"ledger.fods"},
+	} {
+		maps.Copy(files, office.Save(format, sources...))
+	}
+	files["locked.pdf"] = office.Save(`pdf:writer_pdf_Export:{"EncryptFile":{"type":"boolean","value":"true"},"DocumentOpenPassword":{"type":"string","value":"sesame"}}`, "handbook.fodt")["handbook.pdf"]
+	maps.Copy(files, office.With("scan.pdf", files["scan.pdf"]).Save("tiff", "scan.pdf"))
+	files["cut.doc"] = files["handbook.doc"][:len(files["handbook.doc"])/2]
+	model, settings := withModel(t)
+	admin := user{workspace(t, settings, files).Serve().Connect()}
+
+	for _, name := range []string{"handbook.pdf", "handbook.docx", "handbook.doc", "handbook.html", "handbook.txt"} {
+		t.Run(name, func(t *testing.T) {
+			u := admin.in(t)
+			var text string
+			for _, page := range u.do("read_full_document", "document", name).Get("pages.#.text").Array() {
+				text += page.Str + "\n"
+			}
+			harness.Contains(t, text, "Staff get 27 days of leave.", "Café Zürich pays €1,250.50 to Дмитрий. See the rules first.", "Lima")
+			harness.Lacks(t, text, "HYPERLINK", "font-family")
+			if name != "handbook.txt" {
+				harness.Contains(t, text, "Apprentices get 30.")
+			}
+			model.Play(provider.InTurn(cites("Two weeks.", 1, "due within a fortnight")))
+			cited := u.do("query_document", "document", name, "query", "When are receipts due?").Get("citations.0")
+			found := u.do("semantic_search", "query", "when is a receipt due", "documents", []string{name}).Get("results.0")
+			harness.Contains(t, found.Get("text").Str, "within a fortnight")
+			switch name {
+			case "handbook.pdf":
+				harness.Equal(t, cited.Get("page").Raw+found.Get("page").Raw, "22")
+			case "handbook.txt":
+				harness.Contains(t, strings.Split(text, "\n")[cited.Get("line").Int()-1], "fortnight")
+			default:
+				harness.Contains(t, text, "# Travel\n| City | Note | Rate |\n| Oslo | | 210 |\n| Lima | capped | 95 |\nReceipts")
+				harness.Equal(t, cited.Get("section").Str+found.Get("section").Str, "TravelTravel")
+			}
+		})
+	}
+	t.Run("tracked changes are accepted", func(t *testing.T) {
+		harness.Equal(t, admin.in(t).text("revised.docx"), "Notice is 30 days.")
+		harness.Equal(t, admin.in(t).text("revised.doc"), "Notice is 30 days.")
+	})
+	for _, name := range []string{"scan.pdf", "scan.png", "scan.jpg", "scan.tiff"} {
+		t.Run(name, func(t *testing.T) {
+			model.Play(provider.InTurn(provider.Say("A black box.")))
+			harness.Equal(t, admin.in(t).text(name), "A black box.")
+			// The picture is 15 by 20 cm, on A4 or Letter.
+			if share := darkness(t, model.Requests()[0].Last().Images[0].Data); share < 0.46 || share > 0.52 {
+				t.Errorf("%.2f of the page that the model saw is black", share)
+			}
+		})
+	}
+	for name, sheet := range map[string]string{"ledger.xlsx": "Orders 2026", "ledger.xlsm": "Orders 2026", "ledger.csv": "data"} {
+		t.Run(name, func(t *testing.T) {
+			u := admin.in(t)
+			harness.Equal(t, u.sql(name, fmt.Sprintf(`SELECT City, sum(Amount) FROM %q GROUP BY 1`, sheet)).Get("rows").Raw, `[["Oslo",2400.5],["Zürich",20.29]]`)
+			result := u.sql(name, fmt.Sprintf(`SELECT _row, Amount FROM %q WHERE strftime('%%m', Day) = '02'`, sheet))
+			harness.Equal(t, result.Get("rows").Raw+result.Get("citations.#.cells").Raw, `[[5,2400.5],[6,19.99]]["B4:B6","F5,F6"]`)
+			harness.Equal(t, result.Get("citations.0.sheet").Str, sheet)
+			if sheet != "data" {
+				harness.Equal(t, u.sql(name, `SELECT sum(Units) FROM "Orders 2026" JOIN Cities USING (City) WHERE Country = 'ch'`).Get("rows").Raw, "[[4]]")
+			}
+		})
+	}
+	t.Run("refusals", func(t *testing.T) {
+		u := admin.in(t)
+		harness.Contains(t, u.fail("invalid_argument", "query_spreadsheet", "document", "ledger.xls"), "ledger.xls", "old XLS format")
+		for name, cause := range map[string]string{"locked.pdf": "is encrypted", "scan.docx": "has pictures", "scan.doc": "has pictures", "cut.doc": "damaged"} {
+			harness.Contains(t, u.fail("invalid_argument", "read_full_document", "document", name), name, cause)
+		}
+	})
+}
