@@ -18,18 +18,6 @@ import (
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
 
-// peakMB adds up the most memory that each process of a family has had.
-func peakMB(pid int) (total float64) {
-	for _, member := range family(pid) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", member))
-		if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
-			kilobytes, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-			total += kilobytes / 1024
-		}
-	}
-	return total
-}
-
 // prose is some made-up words, of which a few are common and most are rare.
 func prose(random *rand.Rand, words int) string {
 	zipf := rand.NewZipf(random, 1.1, 2, 30_000)

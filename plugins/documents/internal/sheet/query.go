@@ -143,8 +143,10 @@ func (b *Book) failure(ctx context.Context, err error) error {
 	}
 	e, ok := errors.AsType[*sqlite.Error](err)
 	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
 	case !ok:
-		return err
+		return faulty("%v", err)
 	case e.Code() == sqlite3.SQLITE_TOOBIG:
 		return faulty("it makes a value of over the limit of %d KB", maxValue>>10)
 	case e.Code() == sqlite3.SQLITE_NOMEM:
