@@ -10,6 +10,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/monitor"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 )
 
@@ -17,8 +18,8 @@ import (
 func (g *Gateway) openAgentRuns(runs *run.Service, models *model.Models) run.Agents {
 	agents := agentrun.New(agentrun.Config{
 		DB: g.db, Runs: runs, Agents: g.objects.agents, Invoker: g.invoker, Models: models, Reader: mcpserver.NewReader(g.services),
-		Check:    AgentKind(func() []string { return g.workspace.Load().AppNames() }).Check,
-		Settings: g.workspace.Load, Log: g.config.Log,
+		Check: AgentKind(func() []string { return g.workspace.Load().AppNames() }).Check,
+		Hooks: monitor.Hooks(g.workspace.Load), Settings: g.workspace.Load, Log: g.config.Log,
 	})
 	g.workflows.agents, g.invoker.Services.Agents = agents, agents
 	return agents

@@ -17,7 +17,8 @@ func (g *Gateway) openConsole(context.Context) error {
 		DB: g.db, People: g.people.People, Provider: g.people.provider, Catalog: g.catalog, Directory: g.directory, Invoker: g.invoker,
 		Audit: g.audit, Credentials: g.credentials, Agents: g.objects.agents, Knowledge: g.services.Knowledge, Skills: g.services.Skills.Skills,
 		Templates: g.services.UI, Workflows: g.services.Definitions, Runs: g.workflows.runs, AgentRuns: g.workflows.agents,
-		Follow:    g.follow,
+		Follow:  g.follow,
+		Monitor: g.evaluations.Monitor, Evaluations: g.evaluations,
 		ToolNames: sync.OnceValue(mcpserver.ToolNames), Status: g.status, Settings: g.workspace.Load, Log: g.config.Log,
 		Inspect: func(ctx context.Context, w *workspace.Workspace) ([]control.App, error) {
 			return Inspect(ctx, g.config, w, func(int) {})

@@ -20,6 +20,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/console"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/evaluation"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/loader"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
@@ -70,6 +71,7 @@ type Gateway struct {
 	definitions definitions
 	workflows   workflows
 	chats       chats
+	evaluations *evaluation.Service
 	observer    *telemetry.Observer
 	console     *console.Console
 	links       links
@@ -102,7 +104,7 @@ func New(config Config) (*Gateway, error) {
 	// Each part may use those before it, and its context ends when the gateway closes.
 	for _, open := range []func(context.Context) error{
 		g.openStore, g.openCredentials, g.openApps, g.openTelemetry, g.openPeople, g.openObjects, g.openUI, g.openWorkflows,
-		g.openMCP, g.announceAgents, g.openConsole, g.openLinks, g.openWork,
+		g.openEvaluations, g.openMCP, g.announceAgents, g.openConsole, g.openLinks, g.openWork,
 	} {
 		if err := open(ctx); err != nil {
 			return nil, errors.Join(err, g.Close())

@@ -10,6 +10,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent/roster"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/evaluation"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/knowledge"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
@@ -29,6 +30,7 @@ func Kinds(w *workspace.Workspace) []object.AnyKind {
 		skill.Kind(),
 		genui.Kind(),
 		workflow.Kind(),
+		evaluation.Kind(),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 type workflows struct {
 	runs   *run.Service
 	agents *agentrun.Service
+	models *model.Models
 }
 
 func (g *Gateway) openWorkflows(ctx context.Context) error {
@@ -33,6 +34,7 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 		Settings: g.workspace.Load, Log: g.config.Log,
 	})
 	g.onClose(runs.Close)
+	g.workflows.models = models
 	g.workflows.runs, g.invoker.Holder, g.services.Runs = runs, runs, runs
 	g.invoker.Services.Workflows, g.invoker.Services.History = run.Workflows{Library: g.definitions.Library, Runs: runs}, runs.History
 	g.invoker.Services.Ask = func(ctx context.Context, actor *access.Actor, p sdk.Prompt) (sdk.JSON, error) {
@@ -49,6 +51,7 @@ func (g *Gateway) controlWorkflows(mux *http.ServeMux) {
 	g.controlDefinitions(mux)
 	g.controlAgentRuns(mux)
 	g.controlChats(mux)
+	g.controlEvaluations(mux)
 	control.StartRun.Handle(mux, g.startForOperator)
 	control.ChangeRun.Handle(mux, g.changeForOperator)
 	control.GetRun.Handle(mux, func(ctx context.Context, in control.GetRunRequest) (*run.Run, error) {

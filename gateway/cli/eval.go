@@ -45,7 +45,7 @@ func (p *program) evalCommand() *cobra.Command {
 	}
 	agentFlag(search, &agent)
 	cmd := &cobra.Command{Use: "eval", Short: "Measure how well the workspace answers"}
-	cmd.AddCommand(search)
+	cmd.AddCommand(search, p.evalAgentCommand())
 	return cmd
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/evaluation"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/knowledge"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/relay"
@@ -33,7 +34,8 @@ func (p *program) objectCommands() []*cobra.Command {
 	contexts := p.kindCommand("context", "Manage contexts, the notes that models look up", knowledge.Kind())
 	contexts.AddCommand(p.kindCommand("context type", "Manage the types of context", knowledge.TypeKind()))
 	return []*cobra.Command{
-		p.agentCommand(), contexts, p.kindCommand("skill", "Manage skills", skill.Kind()), p.exportCommand(), p.importCommand(),
+		p.agentCommand(), p.kindCommand("case", "Manage the test cases of agents", evaluation.Kind()),
+		contexts, p.kindCommand("skill", "Manage skills", skill.Kind()), p.exportCommand(), p.importCommand(),
 	}
 }
 

@@ -30,9 +30,18 @@ func (c *Console) agents() *shelf[agent.Agent] {
 		list:  "get_instructions", get: "get_instructions", add: "add_agent", update: "update_agent", remove: "delete_agent",
 		summary: func(a *agent.Agent) string { return a.Description },
 		fill:    c.fillAgent, parse: parseAgent,
-		extra: func(v *visit, _ *object.Object[agent.Agent], form url.Values) (any, error) {
-			return struct{ Apps, Tools []choice }{
-				choices(slices.Concat(c.Settings().AppNames(), form["apps"]), form["apps"]), choices(form["offered"], form["tools"]),
+		extra: func(v *visit, o *object.Object[agent.Agent], form url.Values) (any, error) {
+			var head agentHead
+			if o != nil && o.Status() == object.Active {
+				if latest := c.Agents.Listed(object.Manager(v.caller), o.ID); latest != nil && !latest.Broken {
+					head = v.headOf(latest.Value, "Definition")
+				}
+			}
+			return struct {
+				Apps, Tools []choice
+				Head        agentHead
+			}{
+				choices(slices.Concat(c.Settings().AppNames(), form["apps"]), form["apps"]), choices(form["offered"], form["tools"]), head,
 			}, v.mustAdminister("see how an agent is defined")
 		},
 		usable: func(_ context.Context, actor *access.Actor, o *object.Object[agent.Agent]) bool {
@@ -56,7 +65,7 @@ func choices(names, chosen []string) (all []choice) {
 
 func (c *Console) fillAgent(a *agent.Agent) (url.Values, error) {
 	form := url.Values{
-		"name": {a.Name}, "description": {a.Description}, "instructions": {a.Instructions},
+		"name": {a.Name}, "description": {a.Description}, "instructions": {a.Instructions}, "model": {a.Model},
 		"apps": a.Apps, "every_app": ticked(a.Apps == nil), "read_only": ticked(a.ReadOnly),
 		"offered": slices.AppendSeq(slices.Clone(c.ToolNames()), maps.Keys(a.Tools)),
 	}
@@ -65,6 +74,7 @@ func (c *Console) fillAgent(a *agent.Agent) (url.Values, error) {
 	// Whatever has no field of its own is edited as YAML.
 	rest := *a
 	rest.Name, rest.Description, rest.Instructions, rest.Apps, rest.ReadOnly, rest.Tools = "", "", "", nil, false, nil
+	rest.Model = ""
 	rules, err := object.YAML(rest)
 	if string(rules) != "{}\n" {
 		form.Set("rules", string(rules))
@@ -77,12 +87,12 @@ func parseAgent(v *visit, a *agent.Agent) error {
 	if err != nil {
 		return sdk.Errorf(sdk.CodeInvalidArgument, "%v", err)
 	}
-	if rest.Name != "" || rest.Description != "" || rest.Instructions != "" || rest.Apps != nil || rest.ReadOnly || rest.Tools != nil {
-		return sdk.Invalid(sdk.Problem{Field: "rules", Message: "name, description, instructions, apps, read_only and tools are set in the fields above"})
+	if rest.Name != "" || rest.Description != "" || rest.Instructions != "" || rest.Model != "" || rest.Apps != nil || rest.ReadOnly || rest.Tools != nil {
+		return sdk.Invalid(sdk.Problem{Field: "rules", Message: "name, description, instructions, model, apps, read_only and tools are set in the fields above"})
 	}
 	*a = *rest
 	a.Name, a.Description, a.Instructions, a.ReadOnly = v.field("name"), v.text("description"), v.text("instructions"), v.field("read_only") != ""
-	if v.field("every_app") == "" {
+	if a.Model = v.field("model"); v.field("every_app") == "" {
 		a.Apps = append([]string{}, v.r.PostForm["apps"]...)
 	}
 	a.Tools = map[string]bool{}
@@ -141,8 +151,9 @@ func (v *visit) clientsForm(made *access.NewKey, refusal error) error {
 		URL, ActionsURL                 *url.URL
 		Setups                          []setup
 		Made                            *access.NewKey
+		Head                            agentHead
 		Keys                            portion[access.Key]
-	}{Name: actor.Agent.Name, Description: actor.Agent.Description, Apps: actor.AppNames(snapshot), Made: made}
+	}{Name: actor.Agent.Name, Description: actor.Agent.Description, Apps: actor.AppNames(snapshot), Made: made, Head: v.headOf(actor.Agent, "Clients and keys")}
 	if has(actor, "get_instructions") {
 		page.Instructions = actor.Agent.Instructions
 	}

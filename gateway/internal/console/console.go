@@ -22,10 +22,12 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/evaluation"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/genui"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/idp"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/knowledge"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/monitor"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/skill"
@@ -58,6 +60,8 @@ type Services struct {
 	Workflows   *workflow.Library
 	Runs        *run.Service
 	AgentRuns   *agentrun.Service
+	Monitor     *monitor.Service
+	Evaluations *evaluation.Service
 
 	// Follow yields the events of an agent's run, until the gateway shuts down.
 	Follow func(context.Context, access.Caller, string) iter.Seq2[agentrun.Event, error]
@@ -137,6 +141,7 @@ func (c *Console) routes() map[string]handler {
 		"GET /audit":     (*visit).auditPage,
 		"GET /audit.csv": (*visit).exportAudit,
 	}
+	monitorRoutes(routes)
 	c.agents().routes(routes)
 	c.contexts().routes(routes)
 	c.skills().routes(routes)

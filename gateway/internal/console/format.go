@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"html/template"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"at": at, "query": with, "join": strings.Join, "list": func(items ...any) []any { return items },
 		"number": number, "count": count, "took": took, "ago": ago, "sentence": sentence, "words": words, "tone": tone,
-		"json": indented, "excerpt": excerpt, "clip": clip,
+		"amount": amount, "ms": milliseconds, "json": indented, "excerpt": excerpt, "clip": clip,
 	}
 }
 
@@ -35,6 +36,12 @@ func number(n int) string {
 		digits = digits[:i] + "," + digits[i:]
 	}
 	return digits
+}
+
+// amount is [number] for a count of another type, or for an average.
+func amount(n any) string {
+	whole, _ := strconv.ParseFloat(fmt.Sprint(n), 64)
+	return number(int(math.Round(whole)))
 }
 
 func count(n int, noun string) string {
@@ -89,7 +96,7 @@ func sentence(message string) string {
 
 // words spells a status or an outcome.
 func words(state any) string {
-	switch text := fmt.Sprint(state); text {
+	switch text := strings.ToLower(fmt.Sprint(state)); text {
 	case "waiting_human":
 		return "needs approval"
 	case "waiting_auth":
@@ -101,14 +108,14 @@ func words(state any) string {
 
 // tone is the class that colours a status or an outcome.
 func tone(state any) string {
-	switch fmt.Sprint(state) {
-	case "ok", "ready", "active", "succeeded", "connected":
+	switch strings.ToLower(fmt.Sprint(state)) {
+	case "ok", "completed", "passed", "ready", "active", "succeeded", "connected":
 		return "good"
 	case "running":
 		return "busy"
-	case "stale", "waiting_human", "waiting_auth", "approval_required", "auth_required":
+	case "stale", "waiting", "waiting_human", "waiting_auth", "approval_required", "auth_required":
 		return "wait"
-	case "", "cancelled", "disabled", "revoked", "expired", "not connected":
+	case "", "cancelled", "cancelled_by_user", "interrupted", "pending", "skipped", "stopped", "disabled", "revoked", "expired", "not connected":
 		return "idle"
 	default:
 		return "bad"

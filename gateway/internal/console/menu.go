@@ -1,5 +1,7 @@
 package console
 
+import "slices"
+
 // An item is one link of the menu. Icon is a path in a square of 20.
 type item struct {
 	Path, Title, Icon string
@@ -23,6 +25,9 @@ func (f frame) Menu() []item {
 	}
 	if f.Chats {
 		menu = append(menu, item{"chat", "Chat", "M3 4h14v9.5H9.5L6 17v-3.5H3z", false})
+	}
+	if f.Person() && len(f.Agents) > 0 {
+		menu = slices.Insert(menu, 3, item{"monitor", "Monitor", "M2 10.5h3.5L8 4l4 12 2.5-5.5H18", false})
 	}
 	menu = append(menu, item{"runs", "Runs", "M6 3.5v13L16.5 10z", false})
 	if f.Caller.Approve {

@@ -191,7 +191,7 @@ func (v *visit) showRun(r *run.Run, graph *workflow.Graph, refusal error) error 
 	}
 	steps := make([]numberedStep, len(r.Steps))
 	for i, step := range r.Steps {
-		steps[i] = numberedStep{step, i + 1, time.Duration(step.DurationMS * float64(time.Millisecond))}
+		steps[i] = numberedStep{step, i + 1, milliseconds(step.DurationMS)}
 	}
 	page.Numbered = paginate(v, steps)
 	return v.show("run", r.Title(), page, refusal)

@@ -208,8 +208,7 @@ func (s *shelf[T]) change(v *visit) error {
 		case "save":
 			now, err = s.store.Update(ctx, viewer, o.ID, func(value *T) error {
 				if latest := s.store.Listed(viewer, o.ID); latest != nil && latest.Version != version {
-					return sdk.Errorf(sdk.CodeInvalidArgument, "version %d was saved while you were editing", latest.Version).
-						WithHint("your text is still here; compare it with that version in another tab, and save again to replace it")
+					return overtaken(latest.Version)
 				}
 				return s.parse(v, value)
 			})
@@ -234,6 +233,12 @@ func (s *shelf[T]) change(v *visit) error {
 		return v.done("deleted", at(s.Folder))
 	}
 	return v.done(notice, at(s.Folder, now.ID))
+}
+
+// overtaken refuses a save from a page that was opened before a version was saved.
+func overtaken(version int) error {
+	return sdk.Errorf(sdk.CodeInvalidArgument, "version %d was saved while you were editing", version).
+		WithHint("your text is still here; compare it with that version in another tab, and save again to replace it")
 }
 
 // commaList reads names that are separated by commas.

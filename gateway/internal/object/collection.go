@@ -143,6 +143,19 @@ func (c collection[T]) Save(ctx context.Context, v Viewer, path, ref string, at 
 	return c.item(o, err)
 }
 
+// ReadFile reads and checks a file as a version of the named object, and saves nothing.
+func (s *Store[T]) ReadFile(ctx context.Context, path, name string) (*T, error) {
+	value, err := s.kind.read(entry{Source: Source{Path: path, Label: path, MaxBytes: s.kind.maxBytes()}, replaces: name})
+	if err != nil {
+		return nil, err
+	}
+	*s.kind.Name(value) = name
+	if _, err := s.admit(ctx, value); err != nil {
+		return nil, locate(path, nil, err)
+	}
+	return value, nil
+}
+
 // occupant returns the object that has a name in the place of a row, or nil.
 func (s *Store[T]) occupant(name string, r *row) (found *Object[T]) {
 	s.mu.RLock()

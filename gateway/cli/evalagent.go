@@ -1,0 +1,211 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/patchbay-gateway/patchbay/gateway"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/evaluation"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+)
+
+const currentVersion = "current"
+
+// evalFlags say what eval agent is to do.
+type evalFlags struct {
+	version, against string
+	cases            []string
+	grade            bool
+	minPass          float64
+}
+
+// An evalReport is what eval agent prints.
+type evalReport struct {
+	OK bool `json:"ok"`
+	*evaluation.Evaluation
+	Baseline *evaluation.Evaluation `json:"baseline,omitempty"`
+	Changes  *evaluation.Comparison `json:"changes,omitempty"`
+}
+
+func (p *program) evalAgentCommand() *cobra.Command {
+	var flags evalFlags
+	cmd := &cobra.Command{
+		Use: "agent NAME", Short: "Run an agent's test cases, or compare two of its versions", Args: arguments(1, 1),
+		Long: "Run an agent's test cases: those in agents/NAME/cases, and those saved in the console. Their writes are real.\n" +
+			"A version is the number of a save, a file with the agent's definition, or \"current\".\n\n" +
+			"The command fails if less than --min-pass percent of the cases pass. With --against and\n" +
+			"no --min-pass, it fails only if a case that passes in the baseline does not pass here.",
+		Example: "  patchbay eval agent triage --min-pass 90\n  patchbay eval agent triage --version draft.yaml --against current",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if valid := flags.minPass >= 0 && flags.minPass <= 100; !valid || flags.minPass > 0 && flags.minPass < 1 {
+				return errors.New("--min-pass is a percentage: 0, or from 1 to 100")
+			}
+			report, err := p.evalAgent(cmd.Context(), args[0], flags)
+			if err != nil {
+				return err
+			}
+			p.record(cmd, args[0])
+			report.OK = 100*float64(report.Metrics.Passed) >= flags.minPass*float64(report.Metrics.Cases)
+			if report.Baseline != nil && !cmd.Flags().Changed("min-pass") {
+				report.OK = len(report.Changes.Regressed) == 0
+			}
+			if err := p.show(report, func() { p.printEvaluation(report) }); err != nil || report.OK {
+				return err
+			}
+			return errReported
+		},
+	}
+	cmd.Flags().StringVar(&flags.version, "version", currentVersion, "the `version` to evaluate")
+	cmd.Flags().StringVar(&flags.against, "against", "", "a `version` to compare it with")
+	cmd.Flags().StringArrayVar(&flags.cases, "case", nil, "only the cases with this `name`, in which * is any text")
+	cmd.Flags().BoolVar(&flags.grade, "grade", false, "have the grader rate every run, and not only those that it decides")
+	cmd.Flags().Float64Var(&flags.minPass, "min-pass", 100, "the `percent` of cases that must pass")
+	return cmd
+}
+
+func (p *program) evalAgent(ctx context.Context, name string, flags evalFlags) (report evalReport, err error) {
+	var tested, baseline evaluation.Request
+	// The files are read here, as a gateway that is running may not have seen the last edit.
+	err = p.withLibrary(ctx, func(w *workspace.Workspace, library *object.Library) error {
+		agents, agentsErr := object.Open(ctx, library, gateway.AgentKind(w.AppNames))
+		cases, casesErr := object.Open(ctx, library, evaluation.Kind())
+		if err := errors.Join(agentsErr, casesErr); err != nil {
+			return err
+		}
+		request := evaluation.Request{Agent: name, GradeAll: flags.grade}
+		if tested, err = withVersion(ctx, agents, request, flags.version); err == nil && flags.against != "" {
+			baseline, err = withVersion(ctx, agents, request, flags.against)
+		}
+		if err == nil {
+			tested.Cases, err = evaluation.Choose(ctx, cases, access.Admin(), name, flags.cases)
+			baseline.Cases = tested.Cases
+		}
+		return err
+	})
+	if err != nil {
+		return report, err
+	}
+	err = p.withOwner(ctx, func(owner http.RoundTripper) (err error) {
+		if report.Evaluation, err = p.evaluate(ctx, owner, tested); err != nil || flags.against == "" {
+			return err
+		}
+		if report.Baseline, err = p.evaluate(ctx, owner, baseline); err == nil {
+			report.Changes = new(report.Against(report.Baseline))
+		}
+		return err
+	})
+	return report, err
+}
+
+// withVersion returns the request for a version of its agent.
+func withVersion(ctx context.Context, agents *agentStore, request evaluation.Request, version string) (evaluation.Request, error) {
+	current, err := agents.Get(operator(), request.Agent)
+	if err != nil {
+		return request, err
+	}
+	switch number, notNumber := strconv.Atoi(strings.TrimPrefix(version, "v")); {
+	case version == currentVersion && current.Origin == object.InFile:
+		request.Definition = current.Value
+	case version == currentVersion:
+		request.Version = current.Version
+	case notNumber != nil:
+		request.Definition, err = agents.ReadFile(ctx, version, current.Name)
+	case current.Origin == object.InFile:
+		err = fmt.Errorf("the agent %s is the file %s, which has no numbered versions; give the other version as a file", current.Name, current.File)
+	default:
+		request.Version = number
+		_, err = agents.At(ctx, operator(), current.ID, number)
+	}
+	return request, err
+}
+
+// evaluate carries out an evaluation, and stops it if the command is interrupted.
+func (p *program) evaluate(ctx context.Context, owner http.RoundTripper, request evaluation.Request) (*evaluation.Evaluation, error) {
+	lasting := context.WithoutCancel(ctx)
+	id, err := control.StartEvaluation.Call(lasting, owner, request)
+	if err != nil {
+		return nil, err
+	}
+	var done atomic.Int64
+	defer p.whileWaiting(ctx, func(context.Context) string {
+		return fmt.Sprintf("Evaluating: %d of %d", done.Load(), len(request.Cases))
+	})()
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		select {
+		case <-ctx.Done():
+			_, err := control.StopEvaluation.Call(lasting, owner, id)
+			return nil, errors.Join(errors.New("the evaluation was stopped"), err)
+		case <-time.After(pause):
+		}
+		switch e, err := control.GetEvaluation.Call(lasting, owner, id); {
+		case err != nil || e.Status == evaluation.Finished:
+			return e, err
+		case e.Status != evaluation.Running:
+			return nil, fmt.Errorf("the evaluation was %s", e.Status)
+		default:
+			done.Store(int64(e.Metrics.Passed + e.Metrics.Failed))
+		}
+	}
+}
+
+func (p *program) printEvaluation(report evalReport) {
+	all := []*evaluation.Evaluation{report.Evaluation}
+	header := []string{"CASE", strings.ToUpper(report.Agent) + " " + report.Version, "TIME", "AI ACTIONS"}
+	if report.Baseline != nil {
+		all, header = append(all, report.Baseline), []string{"CASE", report.Version, "BASELINE " + report.Baseline.Version, ""}
+	}
+	var rows [][]string
+	for _, r := range report.Results {
+		row := []string{r.Case, string(r.Outcome), duration(r.DurationMS), strconv.Itoa(r.AIActions)}
+		if report.Baseline != nil {
+			row[2], row[3] = string(report.Baseline.Outcome(r.Case)), ""
+			if slices.Contains(report.Changes.Regressed, r.Case) {
+				row[3] = "regressed"
+			} else if slices.Contains(report.Changes.Improved, r.Case) {
+				row[3] = "improved"
+			}
+		}
+		rows = append(rows, row)
+	}
+	p.table(header, rows)
+	for _, r := range report.Results {
+		if r.Failures != nil {
+			p.printf("\n%s", strings.TrimSpace(r.Case+" "+r.RunID))
+			p.printf("  %s", strings.Join(r.Failures, "\n  "))
+		}
+	}
+
+	header = []string{"METRIC"}
+	rows = [][]string{{"Cases passed"}, {"Overall accuracy"}, {"Average test time"}, {"Average AI actions per test"}, {"Average tokens per test"}}
+	for _, e := range all {
+		m, accuracy := e.Metrics, "not rated"
+		if a := m.Accuracy; a.Of > 0 {
+			accuracy = fmt.Sprintf("%s (%d of %d; %d by a model)", a.Tally, a.Up, a.Of, a.Model.Of)
+		}
+		header = append(header, e.Version)
+		for i, cell := range []string{
+			fmt.Sprintf("%d of %d", m.Passed, m.Cases), accuracy, duration(m.AverageMS), fmt.Sprintf("%.1f", m.AverageAIActions), fmt.Sprintf("%.0f", m.AverageTokens),
+		} {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	p.printf("")
+	p.table(header, rows)
+	p.advise("\nThe runs are in the console, on the agent's Evaluate tab: %s", p.command("console"))
+}
+
+func duration(ms float64) string {
+	return time.Duration(ms * float64(time.Millisecond)).Round(time.Millisecond).String()
+}

@@ -1,0 +1,59 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/evaluation"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/mcpserver"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/monitor"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
+)
+
+func (g *Gateway) openEvaluations(ctx context.Context) error {
+	cases, err := object.Open(ctx, g.objects.library, evaluation.Kind())
+	if err != nil {
+		return err
+	}
+	g.evaluations = evaluation.Open(evaluation.Config{
+		DB: g.db, Runs: g.workflows.agents, Monitor: &monitor.Service{DB: g.db, Runs: g.workflows.agents}, Models: g.workflows.models,
+		Agents: g.objects.agents, Cases: cases, Tools: g.callables, Settings: g.workspace.Load, Log: g.config.Log,
+	})
+	g.onClose(g.evaluations.Close)
+	return nil
+}
+
+// callables returns the names of all that an agent could call.
+func (g *Gateway) callables(ctx context.Context) ([]string, error) {
+	snapshot, err := g.catalog.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := append(mcpserver.ToolNames(), "set_outputs")
+	for _, name := range g.objects.agents.Names(access.Admin()) {
+		names = append(names, name, "agent_"+name)
+	}
+	for _, app := range snapshot.Apps {
+		for _, action := range app.Actions {
+			names = append(names, action.ID, app.Name+"."+action.ID, action.Tool)
+		}
+	}
+	return names, nil
+}
+
+func (g *Gateway) controlEvaluations(mux *http.ServeMux) {
+	control.StartEvaluation.Handle(mux, func(ctx context.Context, request evaluation.Request) (string, error) {
+		if err := g.db.Sync(ctx); err != nil {
+			return "", err
+		}
+		return g.evaluations.Start(ctx, access.Admin(), request)
+	})
+	control.GetEvaluation.Handle(mux, func(ctx context.Context, id string) (*evaluation.Evaluation, error) {
+		return g.evaluations.Get(ctx, access.Admin(), id)
+	})
+	control.StopEvaluation.Handle(mux, func(ctx context.Context, id string) (none struct{}, _ error) {
+		return none, g.evaluations.Stop(ctx, access.Admin(), id)
+	})
+}
