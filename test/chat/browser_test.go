@@ -46,12 +46,15 @@ func TestInTheConsole(t *testing.T) {
 	say(&p.Document, "A story")
 	harness.Equal(t, p.Text(".writing p"), "Once")
 	p.ClickText("button", "Stop")
-	p.WaitText("Stopped.")
+	p.WaitText("Stopped.", "Once")
+	harness.Lacks(t, p.Text(".chat"), "Sign in")
 
 	say(&p.Document, "Please close")
 	p.WaitText("This waits for an approval.")
 	p.Accessible()
 	p.Screenshot("chat")
+	request := p.Eval(`fetch(document.querySelector(".callout a").href).then(r => r.text())`).Str
+	harness.Contains(t, request, "What approving sends to helpdesk")
 	held := strings.TrimPrefix(p.Eval(`document.querySelector(".callout a").pathname`).Str, "/console/runs/")
 	w.Run("workflow", "approve", held)
 	p.WaitText("It is closed.")
@@ -118,7 +121,7 @@ func TestInAFrame(t *testing.T) {
 		"560px,24px,1px,Ask away,true")
 	frame.Accessible()
 	frame.ClickText("button", "Sign in")
-	frame.Wait(`document.querySelector(".sign-in").hidden`)
+	frame.Wait(`!document.querySelector(".sign-in").checkVisibility()`)
 
 	say(frame, "Please rate")
 	p.Wait("received.length")

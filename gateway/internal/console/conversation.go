@@ -116,8 +116,13 @@ func (v *visit) followAnswer() error {
 	send := func(n news) bool {
 		return json.MarshalEncode(encoder, n) == nil && http.NewResponseController(v.w).Flush() == nil
 	}
-	shown := ""
+	// steps counts those that the events have told of, and text is that of the next.
+	steps, text, shown := 0, "", ""
 	draw := func() (more bool) {
+		if r.Status == agentrun.CancelledByUser && text != "" && len(r.Steps) == steps {
+			// A run is stopped a moment before what it had said is stored.
+			r.Steps = append(r.Steps, agentrun.Step{Text: text})
+		}
 		html, err := v.renderTurns(r)
 		if err == nil && r.Status.Ended() {
 			send(news{Turn: html, Ended: &ending{r.ID, r.Status, r.Outputs}})
@@ -130,7 +135,6 @@ func (v *visit) followAnswer() error {
 	if !draw() {
 		return nil
 	}
-	steps, text := 0, ""
 	for event, err := range v.Follow(v.ctx, v.caller, r.ID) {
 		switch {
 		case err != nil:

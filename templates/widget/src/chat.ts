@@ -184,7 +184,11 @@ class Chat {
           if (news.ended) return this.end(news.ended);
         }
       } catch (error) {
-        if (signal.aborted || (error instanceof Refusal && error.status < 500)) throw error;
+        if (signal.aborted) return;
+        if (error instanceof Refusal && error.status < 500) {
+          this.expect(undefined);
+          throw error;
+        }
         this.problem.textContent = "The connection is lost. Trying again…";
       }
       await new Promise((resume) => setTimeout(resume, pause));
