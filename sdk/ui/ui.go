@@ -52,6 +52,11 @@ func Row(children ...Element) Element {
 	return New("Stack", Props{"direction": "horizontal"}, children...)
 }
 
+// Form is a [Row] of inputs and buttons, lined up below their labels.
+func Form(children ...Element) Element {
+	return New("Stack", Props{"direction": "horizontal", "align": "end"}, children...)
+}
+
 // Note returns a line of muted text, or nothing for no text.
 func Note(text string) Element {
 	if text == "" {
@@ -98,6 +103,20 @@ func Open(page string, arguments Props) Action {
 // Run runs an action as the viewer. The context has its operationId and arguments.
 func Run(app string, context Props) Action {
 	return Action{Name: "runAction", Params: Props{"app_name": app, "context": context}}
+}
+
+// MaxData is the bytes of data that leave room for the rest of a spec, which may have 1 MiB.
+const MaxData = 768 << 10
+
+// Fit returns as many of the first rows as fit a number of bytes, as JSON.
+func Fit[T any](rows []T, bytes int) []T {
+	for i, row := range rows {
+		encoded, _ := json.Marshal(row, jsontext.AllowInvalidUTF8(true)) // Page reports what cannot be encoded
+		if bytes -= len(encoded) + len(","); bytes < 0 {
+			return rows[:i]
+		}
+	}
+	return rows
 }
 
 // Page returns the result of a page's action. Keep data in the state: among props,

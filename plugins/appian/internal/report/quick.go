@@ -1,0 +1,148 @@
+package report
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric/sandbox"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/ui"
+)
+
+// A field with more values than these is typed in, not chosen from a list.
+const (
+	maxTexts       = 200
+	maxNumbers     = 20
+	maxOptionBytes = 16 << 10
+)
+
+// A choice is what a viewer has set in a quick filter. What is empty holds for all.
+type choice struct {
+	Is       string `json:"is,omitempty" jsonschema:"A value, or null for none. Text may be written as JSON."`
+	Includes string `json:"includes,omitempty"`
+	From     string `json:"from,omitempty" jsonschema:"The least number or the first day."`
+	To       string `json:"to,omitempty" jsonschema:"The greatest number or the last day."`
+}
+
+func quote(text string) sdk.JSON {
+	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced
+	return quoted
+}
+
+func (c choice) filters(field string) (filters []fabric.Filter) {
+	switch value := sdk.JSON(c.Is); {
+	case c.Is == "":
+	case c.Is == "null":
+		filters = append(filters, fabric.Filter{Field: field, Operator: "is null"})
+	case value.Kind() == '"' && value.IsValid():
+		filters = append(filters, fabric.Filter{Field: field, Operator: "=", Value: value})
+	default:
+		filters = append(filters, fabric.Filter{Field: field, Operator: "=", Value: quote(c.Is)})
+	}
+	for _, part := range [][2]string{{"includes", c.Includes}, {">=", c.From}, {"<=", c.To}} {
+		if part[1] != "" {
+			filters = append(filters, fabric.Filter{Field: field, Operator: part[0], Value: quote(part[1])})
+		}
+	}
+	return filters
+}
+
+// quickFilters returns the controls for the fields that the viewer sees, and the
+// filters that are chosen in them.
+func (v *viewer) quickFilters(ctx context.Context, c Config, in pageArguments) (_ ui.Element, chosen []fabric.Filter, _ error) {
+	apply := ui.Open("", ui.Props{"reportId": in.ReportID, "quickFilters": ui.Read("chosen")})
+	var offered []string
+	var controls []ui.Element
+	for _, field := range c.QuickFilters {
+		kind, err := v.typeOf(ctx, c.Dataset, field)
+		if lacks(err) {
+			continue
+		} else if err != nil {
+			return ui.Element{}, nil, err
+		}
+		own, err := v.controls(ctx, c, field, kind, in.QuickFilters[field], apply)
+		if err != nil {
+			return ui.Element{}, nil, err
+		}
+		offered, controls, chosen = append(offered, field), append(controls, own...), append(chosen, in.QuickFilters[field].filters(field)...)
+	}
+	for _, field := range slices.Sorted(maps.Keys(in.QuickFilters)) {
+		if !slices.Contains(offered, field) {
+			return ui.Element{}, nil, tool.Unknown(tool.InvalidArgument, "quickFilters", "quick filter", field, offered)
+		}
+	}
+	if len(controls) == 0 {
+		return ui.Element{}, nil, nil
+	}
+	var applies ui.Element
+	if slices.ContainsFunc(controls, func(control ui.Element) bool { return control.Type == "Input" }) {
+		applies = ui.New("Button", ui.Props{"label": "Apply"}).When("press", apply)
+	}
+	reset := ui.New("Button", ui.Props{"label": "Clear", "variant": "secondary"}).When("press", ui.Open("", ui.Props{"reportId": in.ReportID}))
+	return ui.Form(append(controls, applies, reset)...), chosen, nil
+}
+
+// controls returns a list of a field's values if they are few, or else what fits its
+// type. What a link has chosen always gets a control, so that no filter is unseen.
+func (v *viewer) controls(ctx context.Context, c Config, field string, kind sandbox.Type, set choice, apply ui.Action) (controls []ui.Element, _ error) {
+	options, err := v.options(ctx, c, field, kind)
+	if err != nil {
+		return nil, err
+	}
+	typed, inputType := options == nil, "text"
+	if kind.Dated() {
+		inputType = "date"
+	}
+	input := func(label, part string) ui.Element {
+		props := ui.Props{"label": field + " " + label, "name": part, "type": inputType, "value": ui.Bind("chosen", field, part)}
+		return ui.New("Input", props).When("submit", apply)
+	}
+	if set.Is != "" && !slices.ContainsFunc(options, func(o ui.Option) bool { return o.Value == set.Is }) {
+		options = append(options, ui.Option{Label: textOf(sdk.JSON(set.Is)), Value: set.Is})
+	}
+	if options != nil {
+		props := ui.Props{"label": field, "name": "is", "options": slices.Insert(options, 0, ui.Option{Label: "All"}), "value": ui.Bind("chosen", field, "is")}
+		controls = append(controls, ui.New("Select", props).When("change", apply))
+	}
+	ranged := kind.Dated() || plots(kind) || kind == sandbox.Time
+	if typed && ranged || set.From+set.To != "" {
+		controls = append(controls, input("from", "from"), input("to", "to"))
+	}
+	if typed && !ranged || set.Includes != "" {
+		controls = append(controls, input("includes", "includes"))
+	}
+	return controls, nil
+}
+
+// options lists the values that a field has in the viewer's rows, or is nil if they are many.
+func (v *viewer) options(ctx context.Context, c Config, field string, kind sandbox.Type) ([]ui.Option, error) {
+	limit := maxNumbers
+	switch kind {
+	case sandbox.Text, sandbox.Boolean:
+		limit = maxTexts
+	case sandbox.Integer:
+	default:
+		return nil, nil
+	}
+	result, err := v.Query(ctx, fabric.Query{RecordType: c.Dataset, Groupings: []fabric.Grouping{{Field: field}}, Filters: c.Filters, Limit: limit})
+	if err != nil || result.Truncated {
+		return nil, err
+	}
+	options := make([]ui.Option, len(result.Values))
+	for i, row := range result.Values {
+		options[i] = ui.Option{Label: textOf(row[0]), Value: string(row[0])}
+		// Plain text makes a better link than JSON, where it cannot be taken for JSON.
+		if label := options[i].Label; string(quote(label)) == options[i].Value && label != "null" {
+			options[i].Value = label
+		}
+	}
+	if len(ui.Fit(options, maxOptionBytes)) < len(options) {
+		return nil, nil
+	}
+	return options, nil
+}
