@@ -11,7 +11,9 @@ import (
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/design"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/mining"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/report"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/view"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/write"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -70,6 +72,8 @@ func (c *Connector) open(name string, defined *definitions, env tool.Env) error 
 		return err
 	}
 	processes.Register(c.App)
+	view.New(processes).Register(c.App)
+	report.New(name, records, processes).Register(c.App)
 	return nil
 }
 

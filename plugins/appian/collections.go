@@ -20,6 +20,8 @@ func on(setting *bool) bool { return setting == nil || *setting }
 func (c collections) has(action string) bool {
 	name, listed := strings.CutPrefix(action, "appian_")
 	switch {
+	case action == "delete_report":
+		return on(c.ProcessHQ)
 	case !listed:
 		return true
 	case strings.HasPrefix(name, "data_fabric_"):

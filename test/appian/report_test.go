@@ -98,16 +98,10 @@ func (p drawnPage) table() string {
 	return strings.Join(lines, "; ")
 }
 
-func sameText(t *testing.T, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
 const (
-	countAll    = `"measures":[{"function":"COUNT"}]`
-	totalAmount = `"measures":[{"function":"SUM","field":"amount"}]`
+	listedToolsPath = "/agent/default/mcp"
+	countAll        = `"measures":[{"function":"COUNT"}]`
+	totalAmount     = `"measures":[{"function":"SUM","field":"amount"}]`
 )
 
 func TestReports(t *testing.T) {
@@ -116,7 +110,7 @@ func TestReports(t *testing.T) {
 	s := w.Serve()
 	keys := map[string]string{"north": viewerKey(w, "clerk-1", "north"), "finance": viewerKey(w, "clerk-2", "finance"), "guest": viewerKey(w, "clerk-3", "guests")}
 	as := func(t *testing.T, group string) *harness.Client {
-		c := s.ConnectTo("/mcp", keys[group])
+		c := s.ConnectTo(listedToolsPath, keys[group])
 		c.T = t
 		return c
 	}
@@ -128,7 +122,7 @@ func TestReports(t *testing.T) {
 		finance, north, guest := as(t, "finance"), as(t, "north"), as(t, "guest")
 		open, _ := newReport(finance, "Each sale", `{"dataset":"Sales","type":"GRID","columns":["id","margin","shop.region"],"quickFilters":["margin","shop.region"]}`)
 		page := drawPage(north, "show_report", reportID(open))
-		sameText(t, page.table(), "id,shop.region; 1,North; 2,North; 5,North")
+		harness.Equal(t, page.table(), "id,shop.region; 1,North; 2,North; 5,North")
 		if all := page.Raw + page.text; strings.Contains(all, "margin") || strings.Contains(all, "South") || strings.Contains(all, "delete_report") {
 			t.Errorf("the page has what its viewer may not see or do: %s", all)
 		}
@@ -145,7 +139,7 @@ func TestReports(t *testing.T) {
 			secret, _ := newReport(finance, "Secret", `{"dataset":"Sales",`+config+`}`)
 			refusal := north.Fail("NOT_FOUND", "run_action_ui", harness.Action("appian", "show_report", reportID(secret)))
 			absent := north.Fail("NOT_FOUND", "run_action_ui", harness.Action("appian", "show_report", reportID("x")))
-			sameText(t, strings.Replace(refusal.Text, secret, "x", 1), absent.Text)
+			harness.Equal(t, strings.Replace(refusal.Text, secret, "x", 1), absent.Text)
 		}
 		harness.Contains(t, drawPage(finance, "show_reports").table(), "Secret", "Each sale,Grid,Sales,clerk-2")
 		if listed := drawPage(north, "show_reports").Raw; strings.Contains(listed, "Secret") || !strings.Contains(listed, "Each sale") {
@@ -157,7 +151,7 @@ func TestReports(t *testing.T) {
 	})
 
 	t.Run("are deleted by their maker or an admin", func(t *testing.T) {
-		admin := s.Connect()
+		admin := s.ConnectTo(listedToolsPath, harness.AdminKey)
 		admin.T = t
 		for _, deleter := range []*harness.Client{as(t, "north"), admin} {
 			id, _ := newReport(as(t, "north"), "Passing", `{"dataset":"Shops","type":"KPI",`+countAll+`}`)
@@ -201,7 +195,7 @@ func reportsShowTheirData(t *testing.T, c *harness.Client) {
 	} {
 		id, _ := newReport(c, "Sales", `{"dataset":"Sales",`+test.config+`}`)
 		page := drawPage(c, "show_report", reportID(id))
-		sameText(t, page.table(), test.want)
+		harness.Equal(t, page.table(), test.want)
 		if shown := page.props(test.component); len(shown) != 1 || shown[0].Get("stacked").Bool() != strings.Contains(test.config, "stacked") {
 			t.Errorf("%s has the %s %v", test.config, test.component, shown)
 		}
@@ -214,7 +208,7 @@ func reportsShowTheirData(t *testing.T, c *harness.Client) {
 	harness.Contains(t, show(`{"dataset":"Sales","type":"KPI",`+totalAmount+`}`).text, "# Figures", "Total amount: 106.3")
 	harness.Contains(t, show(`{"dataset":"Sales","type":"KPI","measures":[{"function":"MIN","field":"kind"}]}`).text, "Minimum kind: books")
 	channels := `{"dataset":"Visits","type":"BAR","groupings":[{"field":"site"},{"field":"channel"}],`
-	sameText(t, show(channels+countAll+`}`).table(), "site,ch3,ch4,ch5,ch6,ch7,ch8,ch9,3 others; a,12,15,18,21,24,27,30,18; b,8,10,12,14,16,18,20,12")
+	harness.Equal(t, show(channels+countAll+`}`).table(), "site,ch3,ch4,ch5,ch6,ch7,ch8,ch9,3 others; a,12,15,18,21,24,27,30,18; b,8,10,12,14,16,18,20,12")
 	harness.Contains(t, show(channels+`"measures":[{"function":"AVG","field":"seconds"}]}`).text, "Of the 10 values of channel, these are the 8")
 }
 
@@ -240,11 +234,11 @@ func reportsRefuseFaults(t *testing.T, c *harness.Client) {
 		{`"type":"BAR","sort":[{"field":"id"}],` + countAll + "," + byKind, "sort[0].field", `"validValues":["kind","count"]`},
 	} {
 		refusal := c.Fail("INVALID_ARGUMENT", "appian_create_report", `{"name":"Faulty","config":{"dataset":"Sales",`+test.config+`}}`)
-		sameText(t, refusal.Get("error.field").Str, "config."+test.field)
+		harness.Equal(t, refusal.Get("error.field").Str, "config."+test.field)
 		harness.Contains(t, refusal.Text, test.want)
 	}
 	unpublished := c.Fail("NOT_FOUND", "appian_create_report", `{"name":"Faulty","config":{"dataset":"Drafts","type":"KPI",`+countAll+`}}`)
-	sameText(t, unpublished.Get("error.[field,validValues]").Raw, `["config.dataset",["Sales","Shops","Visits"]]`)
+	harness.Equal(t, unpublished.Get("error.[field,validValues]").Raw, `["config.dataset",["Sales","Shops","Visits"]]`)
 	c.Fail("INVALID_ARGUMENT", "appian_create_report", `{"name":" ","config":{"dataset":"Shops","type":"KPI",`+countAll+`}}`)
 	if strings.Contains(drawPage(c, "show_reports").Raw, "Faulty") {
 		t.Error("a refused report was saved")
@@ -254,7 +248,7 @@ func reportsRefuseFaults(t *testing.T, c *harness.Client) {
 func reportsHaveQuickFilters(t *testing.T, c *harness.Client) {
 	id, _ := newReport(c, "Filtered", `{"dataset":"Sales","type":"GRID","columns":["id"],"filters":[{"field":"id","operator":"<>","value":2}],
 		"quickFilters":["kind","shop.region","amount","sold_at"]}`)
-	sameText(t, drawPage(c, "show_report", reportID(id)).props("Select")[0].Get("options.#.label").Raw, `["All","books","null","(none)"]`)
+	harness.Equal(t, drawPage(c, "show_report", reportID(id)).props("Select")[0].Get("options.#.label").Raw, `["All","books","null","(none)"]`)
 	for chosen, want := range map[string]string{
 		`{"kind":{"is":""}}`: "id; 1; 3; 4; 5; 6",
 		`{"kind":{"is":"books"},"shop.region":{"is":"South"}}`: "id; 3; 4",
@@ -264,20 +258,20 @@ func reportsHaveQuickFilters(t *testing.T, c *harness.Client) {
 		`{"amount":{"from":5,"to":"30"}}`:                      "id; 1; 3; 5",
 		`{"sold_at":{"from":"2025-01-20","to":"2025-04-02"}}`:  "id; 3; 4",
 	} {
-		sameText(t, drawPage(c, "show_report", reportID(id), `"quickFilters":`+chosen).table(), want)
+		harness.Equal(t, drawPage(c, "show_report", reportID(id), `"quickFilters":`+chosen).table(), want)
 	}
 	id, _ = newReport(c, "Notes", `{"dataset":"Visits","type":"GRID","columns":["id"],"quickFilters":["note"]}`)
 	page := drawPage(c, "show_report", reportID(id), `"quickFilters":{"note":{"includes":"NOTE 27"}}`)
-	sameText(t, page.table(), "id; 27; 270; 271; 272; 273; 274; 275")
-	sameText(t, page.props("Input")[0].Get("label").Str, "note includes")
+	harness.Equal(t, page.table(), "id; 27; 270; 271; 272; 273; 274; 275")
+	harness.Equal(t, page.props("Input")[0].Get("label").Str, "note includes")
 }
 
 func TestAReportOutlivesTheGatewayAndItsData(t *testing.T) {
 	t.Parallel()
 	w := harness.NewWorkspace(t, harness.Files{"appian/a.csv": "id,size\n1,5\n", "appian/b.csv": "id\n1\n", "appian/appian.yaml": "record_types: {Boxes: {source: {file: a.csv}}}"})
 	s := w.Serve()
-	id, _ := newReport(s.Connect(), "Sizes", `{"dataset":"Boxes","type":"KPI","measures":[{"function":"MAX","field":"size"}]}`)
+	id, _ := newReport(s.ConnectTo(listedToolsPath, harness.AdminKey), "Sizes", `{"dataset":"Boxes","type":"KPI","measures":[{"function":"MAX","field":"size"}]}`)
 	s.Stop()
 	w.Write("appian/appian.yaml", "record_types: {Boxes: {source: {file: b.csv}}}")
-	harness.Contains(t, drawPage(w.Serve().Connect(), "show_report", reportID(id)).text, "# Sizes", "no longer fits its data", "size", "Delete the report")
+	harness.Contains(t, drawPage(w.Serve().ConnectTo(listedToolsPath, harness.AdminKey), "show_report", reportID(id)).text, "# Sizes", "no longer fits its data", "size", "Delete the report")
 }

@@ -14,6 +14,15 @@ const isStatusKey = (key: string) => /(^|[._])(status|state|priority|severity)$/
 /** One value on one line. Its key may mark it as a status. */
 export function Cell({ value, name, ...formatting }: { value: unknown; name: string } & Formatting) {
   if (isBlank(value)) return <span className="text-muted-foreground">–</span>;
+  if (formatting.format === "badge" && Array.isArray(value)) {
+    return (
+      <span className="pills">
+        {[...value.entries()].map(([i, item]) => (
+          <Cell key={i} value={item} name={name} format="badge" />
+        ))}
+      </span>
+    );
+  }
   const text = display(value, formatting);
   if (formatting.format ? formatting.format === "badge" : isStatusKey(name) && typeof value === "string" && text.length < 24) {
     return (

@@ -81,7 +81,7 @@ export function DataTable({ title, rows, columns: given, pageSize, choose }: Tab
   const isCut = (value: unknown) => brief(value).length > longestCell || (typeof value === "object" && !isBlank(value));
   const hasMore = (row: Row) =>
     (!given?.length && Object.keys(row).some((key) => !columns.some((column) => column.key === key))) ||
-    columns.some(({ key }) => isCut(pick(row, key)));
+    columns.some(({ key, format }) => format !== "badge" && isCut(pick(row, key)));
   const expands = shown.some(({ row }) => hasMore(row));
   const align = ({ key, format }: Column) =>
     (

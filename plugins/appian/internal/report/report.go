@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/fabric"
+	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/mining"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -29,16 +30,15 @@ const (
 
 // Reports are the saved reports of a workspace.
 type Reports struct {
+	app       string
 	fabric    *fabric.Fabric
-	isProcess func(caller sdk.Caller, name string) bool
-	// app is the name that the operator gave the plugin.
-	app string
+	processes *mining.Processes
 }
 
-// New returns the reports over a fabric. IsProcess tells the names of the business
-// processes that a caller sees, which cannot be datasets.
-func New(records *fabric.Fabric, isProcess func(caller sdk.Caller, name string) bool) *Reports {
-	return &Reports{fabric: records, isProcess: isProcess}
+// New returns the reports of the app with a name. It needs the processes only to say
+// that one cannot be a dataset.
+func New(app string, records *fabric.Fabric, processes *mining.Processes) *Reports {
+	return &Reports{app, records, processes}
 }
 
 const createGuide = `Saves the report at once, and returns a link to give to the user. Each viewer sees only the data that they may see. ` +
@@ -48,10 +48,6 @@ const createGuide = `Saves the report at once, and returns a link to give to the
 
 // Register adds the actions and the pages to the app.
 func (r *Reports) Register(app *sdk.App) {
-	app.OnConfigure(func(_ context.Context, config sdk.Config) error {
-		r.app = config.App
-		return nil
-	})
 	output, _ := sdk.SchemaFor[created]()
 	sdk.Handle(app, sdk.Action{
 		ID: "appian_create_report", Summary: "Create a report, such as a table or a chart, from a dataset", Description: createGuide,
@@ -130,7 +126,9 @@ func (r *Reports) try(ctx context.Context, call *sdk.Call, c *Config) error {
 		return err
 	}
 	if err := v.CheckFields(ctx, c.Dataset); err != nil {
-		if sdk.AsError(err, "").Code == tool.NotFound && r.isProcess(call.Caller, c.Dataset) {
+		processes, _ := r.processes.List(call.Caller) // it fails only as r.viewer does
+		named := func(p mining.Summary) bool { return strings.EqualFold(p.Name, c.Dataset) }
+		if sdk.AsError(err, "").Code == tool.NotFound && slices.ContainsFunc(processes, named) {
 			return &sdk.Error{
 				Code: tool.Unsupported, Field: "config.dataset", Message: fmt.Sprintf("config.dataset: %q is a business process, and reports are made only from record types", c.Dataset),
 				Hint: "appian_data_catalog_metadata lists the datasets, and appian_aggregate_business_process gives a process's figures.",
