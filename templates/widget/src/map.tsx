@@ -56,7 +56,8 @@ export function ProcessMap({ title, activities: given, sequences }: Props<"Proce
         </button>
       </figcaption>
       {all.length === 0 && <p className="empty">There is no data.</p>}
-      {all.length > 0 && (asTables ? <Tables activities={all} sequences={sequences} /> : <Drawing {...shown} />)}
+      {all.length > 0 && asTables && <Tables activities={all} sequences={sequences} />}
+      {shown.activities.length > 0 && !asTables && <Drawing {...shown} />}
     </figure>
   );
 }
