@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/patchbay-gateway/patchbay/test/documents/sample"
+	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
 	"github.com/patchbay-gateway/patchbay/test/harness"
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
@@ -48,7 +48,12 @@ func timeDocuments(b *testing.B, w *harness.Workspace, arguments string, check f
 		}
 		before := cpu(server.PID)
 		first, work = append(first, timed()), append(work, cpu(server.PID)-before)
-		again, peak = append(again, timed()), max(peak, peakMB(server.PID))
+		again = append(again, timed())
+		all := 0.0
+		for _, pid := range family(server.PID) {
+			all += peakMB(pid)
+		}
+		peak = max(peak, all)
 	}
 	run()
 	b.Logf("the first call in a new workspace: %v, %v of CPU, %.0f MB", first[0], work[0], peak)
@@ -71,7 +76,7 @@ func BenchmarkDocuments(b *testing.B) {
 		for page := range 100 {
 			fmt.Fprintf(&pages, `<text:p text:style-name="page">%s This ends page %d.</text:p>`, prose(random, 600), page+1)
 		}
-		saved := sample.NewOffice(b, harness.Files{"report.fodt": sample.Flat("text", sample.PageBreak, pages.String())}).Save("pdf", "report.fodt")
+		saved := specimen.NewOffice(b, harness.Files{"report.fodt": specimen.Flat("text", specimen.PageBreak, pages.String())}).Save("pdf", "report.fodt")
 		model := provider.Start(b, provider.InTurn(provider.Say(`{"answer":"There.","found":true,"citations":[{"page":0,"quote":"This ends page 100"}]}`)))
 		w := harness.NewWorkspace(b, harness.Files{
 			"documents/report.pdf": saved["report.pdf"],
@@ -85,7 +90,7 @@ func BenchmarkDocuments(b *testing.B) {
 		b.Run(ending+"-2M-cells", func(b *testing.B) {
 			random, total := rand.New(rand.NewPCG(1, 2)), 0
 			var csv strings.Builder
-			csv.WriteString("region," + sample.Grid(0, 49))
+			csv.WriteString("region," + specimen.Grid(0, 49))
 			for range 40_000 {
 				csv.WriteString([]string{"North", "South", "East", "West"}[random.IntN(4)])
 				for column := range 49 {
@@ -99,7 +104,7 @@ func BenchmarkDocuments(b *testing.B) {
 			}
 			files := harness.Files{"data.csv": csv.String()}
 			if ending != "csv" {
-				files = sample.NewOffice(b, files).Save(ending, "data.csv")
+				files = specimen.NewOffice(b, files).Save(ending, "data.csv")
 			}
 			name := "data." + ending
 			b.Logf("%s has %d bytes", name, len(files[name]))

@@ -24,7 +24,7 @@ var (
 	round  = flag.Duration("round", 3*time.Second, "length of a round")
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m, "documents") }
 
 // family returns a process and its descendants.
 func family(pid int) []int {

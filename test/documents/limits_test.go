@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/test/documents/sample"
+	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
 	"github.com/patchbay-gateway/patchbay/test/harness"
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
@@ -24,8 +24,8 @@ func TestLimits(t *testing.T) {
 	admin := user{w.Serve().Connect()}
 
 	type maker = func(n int) string
-	sized := func(file string) maker { return func(n int) string { return sample.Pad(file, n) } }
-	pdfPages := func(n int) string { return sample.PDF(slices.Repeat([]string{sample.Lines("A page")}, n)...) }
+	sized := func(file string) maker { return func(n int) string { return specimen.Pad(file, n) } }
+	pdfPages := func(n int) string { return specimen.PDF(slices.Repeat([]string{specimen.Lines("A page")}, n)...) }
 	// Both of these are read from their ends, so their padding is inside.
 	padded := func(pack func(padding string) string) maker {
 		return func(n int) string {
@@ -34,14 +34,14 @@ func TestLimits(t *testing.T) {
 		}
 	}
 	pdfBytes := padded(func(padding string) string {
-		return sample.Objects(append(sample.Pages(sample.Lines("A page")), sample.Stream("", padding))...)
+		return specimen.Objects(append(specimen.Pages(specimen.Lines("A page")), specimen.Stream("", padding))...)
 	})
 	zipBytes := func(file string) maker {
 		return padded(func(padding string) string { return withStored(t, file, padding) })
 	}
-	pngSide := func(n int) string { return sample.PNG(2, n) }
-	tiffSide := func(pages int) maker { return func(n int) string { return sample.TIFF(pages, n, 2) } }
-	tiffPages := func(n int) string { return sample.TIFF(n, 2, 2) }
+	pngSide := func(n int) string { return specimen.PNG(2, n) }
+	tiffSide := func(pages int) maker { return func(n int) string { return specimen.TIFF(pages, n, 2) } }
+	tiffPages := func(n int) string { return specimen.TIFF(n, 2, 2) }
 	const query, visual, read, sheets = "query_document", "query_visual_document", "read_full_document", "query_spreadsheet"
 
 	for n, c := range []struct {
@@ -51,19 +51,19 @@ func TestLimits(t *testing.T) {
 	}{
 		{query, "pdf", "25 MB", 25 * mb, pdfBytes},
 		{query, "pdf", "limit of 100", 100, pdfPages},
-		{query, "png", "10 MB", 10 * mb, sized(sample.PNG(2, 2))},
+		{query, "png", "10 MB", 10 * mb, sized(specimen.PNG(2, 2))},
 		{query, "png", "limit of 10000", 10_000, pngSide},
 		{query, "tif", "10 MB", 10 * mb, sized(tiffPages(1))},
 		{query, "tif", "limit of 10000", 10_000, tiffSide(1)},
 		{query, "tif", "10 MB", 10 * mb, sized(tiffPages(2))},
 		{query, "tif", "limit of 100", 100, tiffPages},
 		{query, "tif", "limit of 4000", 4000, tiffSide(2)},
-		{query, "docx", "4.5 MB", 4.5 * mb, zipBytes(sample.DOCX(sample.Paragraph("Text")))},
+		{query, "docx", "4.5 MB", 4.5 * mb, zipBytes(specimen.DOCX(specimen.Paragraph("Text")))},
 		{query, "html", "4.5 MB", 4.5 * mb, sized("<p>Text")},
 		{query, "md", "4.5 MB", 4.5 * mb, sized("Text")},
 		{visual, "pdf", "24 MB", 24 * mb, pdfBytes},
 		{visual, "pdf", "limit of 100", 100, func(n int) string { return strings.ReplaceAll(pdfPages(n), "612 792", "612 002") }},
-		{visual, "png", "3.75 MB", 3.75 * mb, sized(sample.PNG(2, 2))},
+		{visual, "png", "3.75 MB", 3.75 * mb, sized(specimen.PNG(2, 2))},
 		{visual, "png", "limit of 8000", 8000, pngSide},
 		{visual, "tif", "3.75 MB", 3.75 * mb, sized(tiffPages(1))},
 		{visual, "tif", "limit of 4000", 4000, tiffSide(1)},
@@ -72,16 +72,16 @@ func TestLimits(t *testing.T) {
 		{visual, "tif", "limit of 4000", 4000, tiffSide(2)},
 		{read, "pdf", "25 MB", 25 * mb, pdfBytes},
 		{read, "pdf", "limit of 20", 20, pdfPages},
-		{sheets, "xlsx", "10 MB", 10 * mb, zipBytes(sample.XLSX("a\n1"))},
+		{sheets, "xlsx", "10 MB", 10 * mb, zipBytes(specimen.XLSX("a\n1"))},
 		{sheets, "csv", "10 MB", 10 * mb, func(n int) string {
 			return ("a\n" + strings.Repeat(strings.Repeat("x", 1023)+"\n", 11<<10))[:n]
 		}},
-		{sheets, "csv", "40000 rows", 40_000, func(n int) string { return sample.Grid(n, 1) }},
-		{sheets, "csv", "limit of 200", 200, func(n int) string { return sample.Grid(1, n) }},
-		{sheets, "xlsx", "limit of 100", 100, func(n int) string { return sample.XLSX(slices.Repeat([]string{"a\n1"}, n)...) }},
+		{sheets, "csv", "40000 rows", 40_000, func(n int) string { return specimen.Grid(n, 1) }},
+		{sheets, "csv", "limit of 200", 200, func(n int) string { return specimen.Grid(1, n) }},
+		{sheets, "xlsx", "limit of 100", 100, func(n int) string { return specimen.XLSX(slices.Repeat([]string{"a\n1"}, n)...) }},
 		{sheets, "csv", "2000000 cells", 40_000 / 2, func(n int) string {
 			// Short rows have empty cells, which count but cost little.
-			return sample.Grid(0, 100) + strings.Repeat("1"+strings.Repeat(",", 99)+"\n", n)
+			return specimen.Grid(0, 100) + strings.Repeat("1"+strings.Repeat(",", 99)+"\n", n)
 		}},
 	} {
 		t.Run(fmt.Sprint(c.action, " ", c.ending, " ", c.limit), func(t *testing.T) {
@@ -117,7 +117,7 @@ func TestLimits(t *testing.T) {
 		harness.Contains(t, admin.fail("invalid_argument", read, "document", "liar.docx"), "damaged")
 		w.Write("documents/bomb.xlsx", declaring(t, "_rels/.rels", 1<<40))
 		harness.Contains(t, admin.fail("too_large", sheets, "document", "bomb.xlsx"), "unpacked")
-		w.Write("documents/deep.docx", sample.DOCX(strings.Repeat("<w:p>", 10_000)))
+		w.Write("documents/deep.docx", specimen.DOCX(strings.Repeat("<w:p>", 10_000)))
 		harness.Contains(t, admin.fail("too_large", read, "document", "deep.docx"), "nested")
 		// Its last page leads back to its first.
 		loop := tiffPages(1)

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/test/documents/sample"
+	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
 	"github.com/patchbay-gateway/patchbay/test/harness"
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
@@ -33,7 +33,7 @@ func handbook() string {
 	heading := func(text string) string {
 		return `<text:h text:style-name="Heading_20_1" text:outline-level="1">` + text + `</text:h>`
 	}
-	return sample.Flat("text", styles+sample.PageBreak, heading("Leave")+
+	return specimen.Flat("text", styles+specimen.PageBreak, heading("Leave")+
 		`<text:p>Staff get 27 days of leave.<text:note text:note-class="footnote"><text:note-citation>1</text:note-citation>`+
 		`<text:note-body><text:p>Apprentices get 30.</text:p></text:note-body></text:note></text:p>`+
 		`<text:p>Café Zürich pays €1,250.50 to Дмитрий. See <text:a xlink:href="https://example.com/rules">the rules</text:a> first.</text:p>`+
@@ -45,15 +45,15 @@ func handbook() string {
 
 func revised() string {
 	const info = `<office:change-info><dc:creator>Editor</dc:creator><dc:date>2026-01-05T10:00:00</dc:date></office:change-info>`
-	return sample.Flat("text", "", `<text:tracked-changes>`+
+	return specimen.Flat("text", "", `<text:tracked-changes>`+
 		`<text:changed-region text:id="old"><text:deletion>`+info+`<text:p>90</text:p></text:deletion></text:changed-region>`+
 		`<text:changed-region text:id="new"><text:insertion>`+info+`</text:insertion></text:changed-region></text:tracked-changes>`+
 		`<text:p>Notice is <text:change text:change-id="old"/><text:change-start text:change-id="new"/>30<text:change-end text:change-id="new"/> days.</text:p>`)
 }
 
 func scanned() string {
-	return sample.Flat("text", "", `<text:p><draw:frame text:anchor-type="as-char" svg:width="15cm" svg:height="20cm"><draw:image><office:binary-data>`+
-		base64.StdEncoding.EncodeToString([]byte(sample.PNG(150, 200)))+`</office:binary-data></draw:image></draw:frame></text:p>`)
+	return specimen.Flat("text", "", `<text:p><draw:frame text:anchor-type="as-char" svg:width="15cm" svg:height="20cm"><draw:image><office:binary-data>`+
+		base64.StdEncoding.EncodeToString([]byte(specimen.PNG(150, 200)))+`</office:binary-data></draw:image></draw:frame></text:p>`)
 }
 
 func ledger() string {
@@ -68,7 +68,7 @@ func ledger() string {
 	styles := `<office:automatic-styles><number:date-style style:name="iso"><number:year number:style="long"/><number:text>-</number:text>` +
 		`<number:month number:style="long"/><number:text>-</number:text><number:day number:style="long"/></number:date-style>` +
 		`<style:style style:name="day" style:family="table-cell" style:data-style-name="iso"/></office:automatic-styles>`
-	return sample.Flat("spreadsheet", styles, `<table:table table:name="Orders 2026">`+row(empty, "Orders by day")+row(empty)+
+	return specimen.Flat("spreadsheet", styles, `<table:table table:name="Orders 2026">`+row(empty, "Orders by day")+row(empty)+
 		row(empty, "Day", "City", "Units", "Price", "Amount")+
 		row(empty, day("2026-01-05"), "Zürich", number(3), number(0.1), formula("[.D4]*[.E4]"))+
 		row(empty, day("2026-02-11"), "Oslo", number(2), number(1200.25), formula("[.D5]*[.E5]"))+
@@ -91,7 +91,7 @@ func darkness(t testing.TB, file []byte) (share float64) {
 }
 
 func TestFilesSavedByLibreOffice(t *testing.T) {
-	office := sample.NewOffice(t, harness.Files{"handbook.fodt": handbook(), "revised.fodt": revised(), "scan.fodt": scanned(), "ledger.fods": ledger()})
+	office := specimen.NewOffice(t, harness.Files{"handbook.fodt": handbook(), "revised.fodt": revised(), "scan.fodt": scanned(), "ledger.fods": ledger()})
 	files := harness.Files{}
 	for format, sources := range map[string][]string{
 		"pdf": {"handbook.fodt", "scan.fodt"}, "docx": {"handbook.fodt", "revised.fodt", "scan.fodt"}, "doc": {"handbook.fodt", "revised.fodt", "scan.fodt"},

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/test/documents/sample"
+	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
 	"github.com/patchbay-gateway/patchbay/test/harness"
 )
 
@@ -60,7 +60,7 @@ func TestUploads(t *testing.T) {
 	server := w.Serve()
 	admin, author, peer := user{server.Connect()}, newUser(w, server, "author"), newUser(w, server, "peer", "sales")
 	const name = "uploads/author/2026/plan.docx"
-	plan := func(text string) map[string]string { return file("plan.docx", sample.DOCX(sample.Paragraph(text))) }
+	plan := func(text string) map[string]string { return file("plan.docx", specimen.DOCX(specimen.Paragraph(text))) }
 
 	harness.Equal(t, author.do("upload_document", "file", plan("Open in Oslo."), "name", "2026/plan.docx").Get("name").Str, name)
 	harness.Equal(t, author.text(name)+admin.text(name), "Open in Oslo.Open in Oslo.")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/patchbay-gateway/patchbay/test/documents/sample"
+	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
 	"github.com/patchbay-gateway/patchbay/test/harness"
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
@@ -18,8 +18,8 @@ func TestSpreadsheets(t *testing.T) {
 		"bare.csv":     "Team,Cost\nA,1\nB,2\n,3\n",
 		"oil.csv":      "Company,Barrels\nShell,5\nTotal,7\nBP,1\n",
 		"gaps.csv":     "Name,Score,Day\na,10,01/02/2024\nb,n/a,03/04/2024\nc,9,05/06/2024\n",
-		"book.xlsx":    sample.XLSX("Name,_row\nx,5", "1,2\n3,4"),
-		"bad.xlsx":     sample.XLSX("a\n1")[:100],
+		"book.xlsx":    specimen.XLSX("Name,_row\nx,5", "1,2\n3,4"),
+		"bad.xlsx":     specimen.XLSX("a\n1")[:100],
 	})
 	admin := user{w.Serve().Connect()}
 

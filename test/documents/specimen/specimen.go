@@ -1,5 +1,5 @@
-// Package sample makes documents for tests: small ones by hand, and real ones with LibreOffice.
-package sample
+// Package specimen makes documents for tests: small ones by hand, and real ones with LibreOffice.
+package specimen
 
 import (
 	"archive/zip"
