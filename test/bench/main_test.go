@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,24 +25,10 @@ var (
 
 func TestMain(m *testing.M) { harness.Main(m, "documents") }
 
-// family returns a process and its descendants.
-func family(pid int) []int {
-	pids := []int{pid}
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, file := range files {
-		children, _ := os.ReadFile(file)
-		for child := range strings.FieldsSeq(string(children)) {
-			n, _ := strconv.Atoi(child)
-			pids = append(pids, family(n)...)
-		}
-	}
-	return pids
-}
-
 // cpu is the user and system time of a process's family.
 func cpu(pid int) (total time.Duration) {
 	const tick = 10 * time.Millisecond
-	for _, member := range family(pid) {
+	for _, member := range harness.Family(pid) {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", member))
 		if _, rest, ok := strings.Cut(string(stat), ") "); ok {
 			for _, field := range strings.Fields(rest)[11:13] {
@@ -57,7 +42,7 @@ func cpu(pid int) (total time.Duration) {
 
 // memoryMB is the proportional set size of a process's family.
 func memoryMB(pid int) (total float64) {
-	for _, member := range family(pid) {
+	for _, member := range harness.Family(pid) {
 		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", member))
 		if _, rest, ok := strings.Cut(string(rollup), "\nPss:"); ok {
 			kilobytes, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)

@@ -60,7 +60,7 @@ func BenchmarkLargeSpec(b *testing.B) {
 			peaks, together, used := map[int]float64{}, 0.0, time.Duration(0)
 			harness.Eventually(b, "every action is served", func() bool {
 				ready := gjson.Get(server.Do(http.MethodGet, "/readyz", "").Body, "actions").Int() == int64(operations)
-				for _, pid := range family(server.PID) {
+				for _, pid := range harness.Family(server.PID) {
 					peaks[pid] = max(peaks[pid], peakMB(pid))
 				}
 				together, used = max(together, memoryMB(server.PID)), max(used, cpu(server.PID))

@@ -89,7 +89,7 @@ func benchmarkStart(b *testing.B) {
 		firstCalls = append(firstCalls, time.Since(start))
 	}
 	b.Logf("first call to each app: median %.0f ms, slowest %.0f ms; then %.0f MB in %d processes",
-		milliseconds(quantile(firstCalls, 0.5)), milliseconds(quantile(firstCalls, 1)), memoryMB(server.PID), len(family(server.PID)))
+		milliseconds(quantile(firstCalls, 0.5)), milliseconds(quantile(firstCalls, 1)), memoryMB(server.PID), len(harness.Family(server.PID)))
 	b.ReportMetric(0, "ns/op")
 }
 

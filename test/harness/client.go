@@ -26,6 +26,8 @@ type Client struct {
 	T testing.TB
 	// Greeting is the result of initialize.
 	Greeting gjson.Result
+	// Session is the id of a session over HTTP.
+	Session string
 
 	send   func(id, message string) (string, error)
 	lastID atomic.Int64
@@ -41,14 +43,13 @@ func (s *Server) Connect() *Client { s.T.Helper(); return s.ConnectTo("/mcp", Ad
 func (s *Server) ConnectTo(path, key string) *Client {
 	s.T.Helper()
 	c := &Client{T: s.T}
-	var session string
 	c.send = func(_, message string) (string, error) {
-		response, err := s.try(http.MethodPost, path, message, "Authorization", "Bearer "+key, "Mcp-Session-Id", session)
+		response, err := s.try(http.MethodPost, path, message, "Authorization", "Bearer "+key, "Mcp-Session-Id", c.Session)
 		if err != nil || response.Status >= http.StatusBadRequest {
 			return "", errors.Join(err, fmt.Errorf("HTTP %d: %s", response.Status, response.Body))
 		}
-		if session == "" {
-			session = response.Header.Get("Mcp-Session-Id")
+		if c.Session == "" {
+			c.Session = response.Header.Get("Mcp-Session-Id")
 		}
 		answer := response.Body
 		for line := range strings.Lines(response.Body) {

@@ -1,10 +1,12 @@
 package harness
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -94,6 +96,20 @@ func Alive(pid int) bool {
 	// In a container without an init process, nobody collects an orphan that has ended.
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	return syscall.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+// Family returns a process and its descendants, on Linux.
+func Family(pid int) []int {
+	pids := []int{pid}
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, file := range files {
+		children, _ := os.ReadFile(file)
+		for child := range strings.FieldsSeq(string(children)) {
+			n, _ := strconv.Atoi(child)
+			pids = append(pids, Family(n)...)
+		}
+	}
+	return pids
 }
 
 // A Server is patchbay serve.

@@ -184,11 +184,11 @@ func (c *call) check() error {
 func (c *call) send(ctx context.Context) (*sdk.Result, error) {
 	app := c.action.App
 	if !c.parent.isIn(app) { // a call that waited for its own caller's turn would wait for ever
-		leave, err := c.limits.enter(ctx, app)
-		if err != nil {
+		gate := c.limits.gate(app)
+		if err := gate.enter(ctx, app, c.actor.User); err != nil {
 			return nil, err
 		}
-		c.leave = sync.OnceFunc(leave)
+		c.leave = sync.OnceFunc(gate.leave)
 		defer c.leave()
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(app.Settings.Timeout, min(time.Duration(c.detail.TimeoutSeconds)*time.Second, time.Hour)))
