@@ -44,6 +44,7 @@ func main() {
 	app.AddPage(sdk.Page{Name: "overview", Title: "Overview", Action: "overview"})
 	sdk.Handle(app, read("counter", "Draw a page that takes arguments"), counter)
 	app.AddPage(sdk.Page{Name: "counter", Title: "Counter", Action: "counter", Unlisted: true})
+	handleAgents(app)
 	sdk.Serve(app)
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	h "github.com/patchbay-gateway/patchbay/test/harness"
+	"github.com/patchbay-gateway/patchbay/test/ledger"
 )
 
 // gated is a write behind an approval, which has the given parameters.
@@ -30,10 +31,10 @@ func TestApproval(t *testing.T) {
 	run := runGated(model, `"message":"=Pay {{ $json.times }}?"`)
 	id := run.Get("run_id").Str
 	has(t, run, "approval.message", "Pay 1?", "approval.link", server.URL+"/console/runs/"+id, "approval.requests.#.step_id", `["pay"]`)
-	h.Contains(t, run.Get("approval.requests.0.request").Raw, l.url+"/entries/pay", `"amount":1`)
+	h.Contains(t, run.Get("approval.requests.0.request").Raw, l.URL+"/entries/pay", `"amount":1`)
 
 	has(t, model.Fail("permission_denied", "resume_workflow", about(run, approve)), "error.link", run.Get("approval.link").Str)
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 
 	for range 2 {
 		done := admin.Call("resume_workflow", about(run, approve, `"edits":{"times":5}`, withData))
@@ -41,7 +42,7 @@ func TestApproval(t *testing.T) {
 	}
 	h.Contains(t, admin.Fail("invalid_argument", "resume_workflow", about(run, reject)).Text, "already approved")
 	h.Contains(t, admin.Fail("invalid_argument", "resume_workflow", about(run, approve)).Text, "other edits")
-	l.counts(t, "before=1 pay=1")
+	l.Counts(t, "before=1 pay=1")
 
 	h.Eventually(t, "the decisions are audited", func() bool {
 		log := w.Run("audit", "--json").Stdout
@@ -58,7 +59,7 @@ func TestRejection(t *testing.T) {
 	c.Call("create_workflow", flow("branch", "gate>pay gate:1>out", node("gate", "approve", ""), act("pay", "write"), output("$json.reason")))
 	run = c.Call("run_workflow", `{"workflow_id":"branch"}`)
 	has(t, c.Call("resume_workflow", about(run, reject, `"reason":"no"`)), "status", "succeeded", "result", "no")
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 }
 
 func TestWhoMayDecide(t *testing.T) {
@@ -72,7 +73,7 @@ func TestWhoMayDecide(t *testing.T) {
 		outsider.Fail("not_found", "get_workflow_run", about(run))
 		outsider.Fail("not_found", "resume_workflow", about(run, approve))
 	}
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 	has(t, connectAs(w, server, "agent-4", "--approve", "--group", "finance").Call("resume_workflow", about(run, approve)), "status", "succeeded")
 }
 
@@ -82,13 +83,13 @@ func TestExpiry(t *testing.T) {
 	run := runGated(c, `"expires_in":"1s"`)
 	has(t, await(c, run), "status", "rejected", "reason", "the approval expired")
 	h.Contains(t, c.Fail("invalid_argument", "resume_workflow", about(run, approve)).Text, "expired")
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 }
 
 func TestApprovalsInAMap(t *testing.T) {
 	t.Parallel()
 	l, _, _, c := start(t, "")
-	release := l.hold("pay-2")
+	release := l.Hold("pay-2")
 	run := runFlow(c, "map>gate>pay", []string{
 		node("map", "map", `"items":[1,2,3],"concurrency":2`), node("gate", "approve", ""), actWith("pay", "write", `"name":"=pay-{{ $json }}"`),
 	})
@@ -97,14 +98,14 @@ func TestApprovalsInAMap(t *testing.T) {
 	// One is decided while the other's write is under way.
 	var deciding sync.WaitGroup
 	deciding.Go(func() { c.Try("resume_workflow", about(run, approve, `"step_id":"map[1].gate"`)) })
-	l.await(t, "pay-2")
+	l.Await(t, "pay-2")
 	deciding.Go(func() { c.Try("resume_workflow", about(run, approve, `"step_id":"map[0].gate"`)) })
 	h.Eventually(t, "both are decided", func() bool { return !c.Call("get_workflow_run", about(run)).Get("approval").Exists() })
 	release()
 	deciding.Wait()
 	has(t, c.Call("get_workflow_run", about(run)), "approval.step_id", "map[2].gate")
 	has(t, c.Call("resume_workflow", about(run, approve)), "result.items.#.name", `["pay-1","pay-2","pay-3"]`)
-	l.counts(t, "pay-1=1 pay-2=1 pay-3=1")
+	l.Counts(t, "pay-1=1 pay-2=1 pay-3=1")
 }
 
 func TestAnApprovalShowsEveryItemOfALaterMap(t *testing.T) {
@@ -117,7 +118,7 @@ func TestAnApprovalShowsEveryItemOfALaterMap(t *testing.T) {
 
 	run = c.Call("run_workflow", `{"workflow_id":"w","inputs":{"items":[`+strings.Repeat("1,", 249)+`1]}}`)
 	h.Contains(t, run.Text, "250 items, and the calls for the last 150 are not shown", "/console/runs/")
-	l.counts(t, "pay-1=0")
+	l.Counts(t, "pay-1=0")
 }
 
 func TestApprovalsThatMeetShowWhatTheyReleaseTogether(t *testing.T) {
@@ -128,16 +129,16 @@ func TestApprovalsThatMeetShowWhatTheyReleaseTogether(t *testing.T) {
 	}, `"inputs":{"amount":1}`)
 	has(t, run, "approval.requests.#.context.amount", "[1]", "more_approvals.0.requests.#.context.amount", "[1]")
 	has(t, c.Call("resume_workflow", about(run, approve, `"edits":{"amount":7}`)), "approval.step_id", "b", "approval.requests.#.context.amount", "[7]")
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 	has(t, c.Call("resume_workflow", about(run, approve)), "result.body.amount", "7")
 }
 
 const holdWrites = "policy: [{app: ledger, actions: [write], effect: approve}]\n"
 
-func startHolding(t *testing.T, more string) (*ledger, *h.Workspace, *h.Server) {
+func startHolding(t *testing.T, more string) (*ledger.Ledger, *h.Workspace, *h.Server) {
 	t.Helper()
-	l := newLedger(t)
-	w := l.workspace(t, more)
+	l := ledger.Start(t)
+	w := l.Workspace(t, more)
 	w.Write("agents/default.yaml", holdWrites)
 	return l, w, w.Serve()
 }
@@ -154,21 +155,21 @@ func TestHeldCall(t *testing.T) {
 	has(t, model.Fail("approval_required", "run_action", h.Action("Ledger", "write", `"n":9007199254740993,"note":"={{ 1 + 1 }}","name":"x"`)), "error.run_id", id)
 	other := model.Fail("approval_required", "run_action", strings.Replace(call, "993", "992", 1))
 	h.Lacks(t, other.Text, id)
-	h.Contains(t, model.Call("get_workflow_run", about(held)).Get("approval.requests.0.request").Raw, l.url+"/entries/x", "9007199254740993")
-	l.counts(t, "x=0")
+	h.Contains(t, model.Call("get_workflow_run", about(held)).Get("approval.requests.0.request").Raw, l.URL+"/entries/x", "9007199254740993")
+	l.Counts(t, "x=0")
 
 	for range 2 {
 		admin.Call("resume_workflow", about(held, approve))
 	}
 	has(t, await(model, held), "status", "succeeded", "result.status_code", "200", "result.response_content.body", `{"note":"={{ 1 + 1 }}","n":9007199254740993}`)
 	has(t, admin.Call("resume_workflow", about(other, reject)), "status", "rejected")
-	l.counts(t, "x=1")
+	l.Counts(t, "x=1")
 
 	// The approval is used up, and an edit cannot turn the next one to another action.
 	again := model.Fail("approval_required", "run_action", call)
 	h.Lacks(t, again.Text, id)
 	has(t, admin.Call("resume_workflow", about(again, approve, `"edits":{"name":"y","operationId":"keyedWrite"}`)), "status", "succeeded")
-	h.Equal(t, l.seen("y")[0].key, "")
+	h.Equal(t, l.Seen("y")[0].Key, "")
 }
 
 func TestPolicyHoldsAStepWhateverTheGraphSays(t *testing.T) {
@@ -177,9 +178,9 @@ func TestPolicyHoldsAStepWhateverTheGraphSays(t *testing.T) {
 	c := server.Connect()
 	run := runFlow(c, "gate>pay>after", []string{node("gate", "approve", ""), act("pay", "write", `"onError":"continue"`), act("after", "read")})
 	has(t, c.Call("resume_workflow", about(run, approve)), "status", "waiting_human", "approval.step_id", "pay")
-	l.counts(t, "pay=0 after=0")
+	l.Counts(t, "pay=0 after=0")
 	has(t, c.Call("resume_workflow", about(run, approve)), "status", "succeeded")
-	l.counts(t, "pay=1 after=1")
+	l.Counts(t, "pay=1 after=1")
 }
 
 func TestStepsHaveTheStartersPresentRights(t *testing.T) {
@@ -191,5 +192,5 @@ func TestStepsHaveTheStartersPresentRights(t *testing.T) {
 	h.Eventually(t, "the server has heard", func() bool { _, err := starter.TryRequest("1", "ping", "{}"); return err != nil })
 
 	has(t, admin.Try("resume_workflow", about(run, approve)), "status", "failed", "failed_step_id", "pay", "error.code", "permission_denied")
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 }

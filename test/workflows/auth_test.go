@@ -21,17 +21,17 @@ func TestARefusedCredentialIsNotTriedAgain(t *testing.T) {
 	l, w, server, _ := start(t, "    auth: {type: bearer, per_user: true}\n")
 	starter := connectAs(w, server, "agent-1")
 	connect(w, "agent-1", "a-revoked-token")
-	l.refuse("pay", slices.Repeat([]int{http.StatusUnauthorized}, 10_000)...)
+	l.Refuse("pay", slices.Repeat([]int{http.StatusUnauthorized}, 10_000)...)
 	run := runFlow(starter, "", []string{act("pay", "write")})
 	still := starter.Call("get_workflow_run", about(run, `"wait_seconds":1`))
-	l.counts(t, "pay=1")
+	l.Counts(t, "pay=1")
 	has(t, still, "status", "waiting_auth")
 	h.Contains(t, still.Get("error.link").Str, server.URL)
 
-	l.refuse("pay")
+	l.Refuse("pay")
 	connect(w, "agent-1", "a-new-token")
 	has(t, await(starter, run), "status", "succeeded")
-	l.counts(t, "pay=2")
+	l.Counts(t, "pay=2")
 }
 
 func TestARunWaitsForItsStartersCredential(t *testing.T) {
@@ -46,10 +46,10 @@ func TestARunWaitsForItsStartersCredential(t *testing.T) {
 	has(t, approved, "status", "waiting_auth", "error.code", "auth_required")
 	h.Lacks(t, approved.Text, server.URL)
 	h.Contains(t, starter.Call("get_workflow_run", about(run)).Get("error.link").Str, server.URL)
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 
 	connect(w, "agent-1", "the-starters-token")
 	has(t, await(starter, run), "status", "succeeded")
-	l.counts(t, "pay=1")
-	h.Equal(t, l.seen("pay")[0].authorization, "Bearer the-starters-token")
+	l.Counts(t, "pay=1")
+	h.Equal(t, l.Seen("pay")[0].Authorization, "Bearer the-starters-token")
 }

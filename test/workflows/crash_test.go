@@ -16,12 +16,12 @@ func TestWritesInFlightAtAKill(t *testing.T) {
 	names := []string{"arrived", "missed", "keyed", "read"}
 	runs, releases := map[string]h.Result{}, []func(){}
 	for name, operation := range map[string]string{"arrived": "write", "missed": "write", "keyed": "keyedWrite", "read": "read"} {
-		releases = append(releases, l.hold(name))
+		releases = append(releases, l.Hold(name))
 		c.Call("create_workflow", flow(name, name+"-read>"+name+"-write>"+name+">out",
 			act(name+"-read", "read"), act(name+"-write", "write"), act(name, operation), output("$json.times")))
 		runs[name] = c.Call("run_workflow", with(`{"workflow_id":"`+name+`"}`, noWait))
 	}
-	l.await(t, names...)
+	l.Await(t, names...)
 	server.Kill()
 	for _, release := range releases {
 		release()
@@ -31,36 +31,36 @@ func TestWritesInFlightAtAKill(t *testing.T) {
 	for _, name := range []string{"keyed", "read"} {
 		has(t, await(c, runs[name]), "status", "succeeded", "result", "2")
 	}
-	h.Equal(t, l.seen("keyed")[0].key, l.seen("keyed")[1].key)
+	h.Equal(t, l.Seen("keyed")[0].Key, l.Seen("keyed")[1].Key)
 	for _, name := range []string{"arrived", "missed"} {
 		has(t, await(c, runs[name]), "status", "failed", "failed_step_id", name, "error.code", "outcome_unknown")
 		h.Contains(t, w.Try("workflow", "retry", runs[name].Get("run_id").Str).Stderr, "workflow settle")
 	}
-	l.counts(t, "arrived=1 missed=1")
+	l.Counts(t, "arrived=1 missed=1")
 
 	h.Equal(t, w.Run("workflow", "settle", runs["arrived"].Get("run_id").Str, "--arrived", "--output", `{"times":7}`, "--json").Get("result").Int(), 7)
 	h.Equal(t, w.Run("workflow", "settle", runs["missed"].Get("run_id").Str, "--resend", "--json").Get("result").Int(), 2)
-	l.counts(t, "arrived=1 missed=2")
+	l.Counts(t, "arrived=1 missed=2")
 	for _, name := range names {
-		l.counts(t, name+"-read=1 "+name+"-write=1")
+		l.Counts(t, name+"-read=1 "+name+"-write=1")
 	}
 }
 
 func TestShutdownWaitsForAWriteButNotForARead(t *testing.T) {
 	t.Parallel()
 	l, w, server, c := start(t, "")
-	releaseRead, releaseWrite := l.hold("read"), l.hold("write")
+	releaseRead, releaseWrite := l.Hold("read"), l.Hold("write")
 	run := runFlow(c, "first>read first>write>after", []string{act("first", "read"), act("read", "read"), act("write", "write"), act("after", "write")}, noWait)
-	l.await(t, "read", "write")
+	l.Await(t, "read", "write")
 	server.Signal(syscall.SIGTERM)
-	l.awaitHangUp(t, "read")
+	l.AwaitHangUp(t, "read")
 	releaseWrite()
 	h.Equal(t, server.Wait(), 0)
-	l.counts(t, "after=0")
+	l.Counts(t, "after=0")
 
 	releaseRead()
 	h.Equal(t, w.Run("workflow", "status", run.Get("run_id").Str, "--wait", "--json").Get("status").Str, "succeeded")
-	l.counts(t, "first=1 read=2 write=1 after=1")
+	l.Counts(t, "first=1 read=2 write=1 after=1")
 }
 
 // serveUpgraded serves a workspace from a binary that differs from the
@@ -86,37 +86,37 @@ func TestRunsSurviveAnUpgrade(t *testing.T) {
 	t.Parallel()
 	l, w, server, c := start(t, "")
 	waiting := runGated(c, "")
-	release := l.hold("slow")
+	release := l.Hold("slow")
 	c.Call("create_workflow", flow("long", "first>slow", act("first", "read"), act("slow", "read")))
 	running := c.Call("run_workflow", with(`{"workflow_id":"long"}`, noWait))
-	l.await(t, "slow")
+	l.Await(t, "slow")
 	server.Kill()
 	release()
 
 	c = serveUpgraded(t, w).Connect()
 	has(t, c.Call("resume_workflow", about(waiting, approve)), "status", "succeeded")
 	has(t, await(c, running), "status", "succeeded")
-	l.counts(t, "before=1 pay=1 first=1")
+	l.Counts(t, "before=1 pay=1 first=1")
 }
 
 func TestRunsSurviveBackupAndRestore(t *testing.T) {
 	t.Parallel()
 	l, w, server, c := start(t, "")
 	waiting := runGated(c, "")
-	release := l.hold("slow")
+	release := l.Hold("slow")
 	c.Call("create_workflow", flow("long", "read>write>slow", act("read", "read"), act("write", "write"), act("slow", "read")))
 	running := c.Call("run_workflow", with(`{"workflow_id":"long"}`, noWait))
-	l.await(t, "slow")
+	l.Await(t, "slow")
 	backup := filepath.Join(t.TempDir(), "backup.gz")
 	w.Run("backup", backup)
 	server.Kill()
 	release()
 
-	restored := l.workspace(t, "")
+	restored := l.Workspace(t, "")
 	restored.Run("restore", backup)
 	c = restored.Serve().Connect()
 	has(t, c.Call("resume_workflow", about(waiting, approve)), "status", "succeeded")
 	has(t, await(c, running), "status", "succeeded")
 	// Checkpoints are not in a backup, so the read repeats; the write does not.
-	l.counts(t, "before=1 pay=1 read=2 write=1")
+	l.Counts(t, "before=1 pay=1 read=2 write=1")
 }

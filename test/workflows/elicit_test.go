@@ -52,18 +52,18 @@ func TestElicitation(t *testing.T) {
 	answer := func(proposed, reply string) h.Result {
 		question := exchange(callResume, about(run, proposed))
 		h.Equal(t, question.Get("method").Str, "elicitation/create")
-		h.Contains(t, question.Get("params.message").Str, "Pay?", l.url+"/entries/pay")
+		h.Contains(t, question.Get("params.message").Str, "Pay?", l.URL+"/entries/pay")
 		h.Equal(t, strings.Contains(question.Get("params.message").Str, "applies the assistant's edits"), proposed != approve)
 		return h.ResultOf(exchange(`"id":%s,"result":%s`, question.Get("id").Raw, reply))
 	}
 	has(t, answer(approve+`,"edits":{"times":9}`, `{"action":"decline"}`), "error.code", "permission_denied")
 	// The user's word counts, not the model's.
 	has(t, answer(approve, `{"action":"accept","content":{"decision":"reject"}}`), "status", "rejected")
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 
 	run = c.Call("run_workflow", `{"workflow_id":"w"}`)
 	has(t, answer(approve, `{"action":"accept","content":{"decision":"approve"}}`), "status", "succeeded")
-	l.counts(t, "pay=1")
+	l.Counts(t, "pay=1")
 }
 
 func TestElicitationIsOffByDefault(t *testing.T) {
@@ -90,7 +90,7 @@ func TestElicitationByRoundTrips(t *testing.T) {
 	}
 	question := call()
 	h.Equal(t, question.Get("result.resultType").Str, "input_required")
-	l.counts(t, "pay=0")
+	l.Counts(t, "pay=0")
 	has(t, h.ResultOf(call(`"requestState":`+question.Get("result.requestState").Raw,
 		`"inputResponses":{"decision":{"action":"accept","content":{"decision":"approve"}}}`)), "status", "succeeded")
 }

@@ -93,26 +93,26 @@ func TestGraphs(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			for name, statuses := range test.refusals {
-				l.refuse(name, statuses...)
+				l.Refuse(name, statuses...)
 			}
 			id := fmt.Sprint("w", i)
 			c.Call("create_workflow", flow(id, test.edges, test.nodes...))
 			run := c.Try("run_workflow", with(`{"workflow_id":"`+id+`","inputs":{"n":9007199254740993}}`, withData))
 			has(t, run, test.want...)
 			h.Equal(t, run.IsError, run.Get("status").Str == "failed")
-			l.counts(t, test.counts)
+			l.Counts(t, test.counts)
 		})
 	}
-	h.Equal(t, l.seen("keyed")[0].key, l.seen("keyed")[1].key)
+	h.Equal(t, l.Seen("keyed")[0].Key, l.Seen("keyed")[1].Key)
 }
 
 func TestBranchesRunAtOnceAndOutliveTheCall(t *testing.T) {
 	t.Parallel()
 	l, _, server, c := start(t, "")
-	releaseA, releaseB := l.hold("a"), l.hold("b")
+	releaseA, releaseB := l.Hold("a"), l.Hold("b")
 	run := runFlow(c, "first>a>join first>b>join", []string{act("first", "read"), act("a", "read"), act("b", "write"), node("join", "join", "")}, noWait)
 	has(t, run, "status", "running")
-	l.await(t, "a", "b")
+	l.Await(t, "a", "b")
 	has(t, c.Call("get_workflow_run", about(run, withData)), "status", "running", "steps.#.step_id", `["first"]`)
 
 	// The run keeps its definition.
@@ -126,13 +126,13 @@ func TestTimeouts(t *testing.T) {
 	t.Parallel()
 	l, _, _, c := start(t, "")
 	c.Call("run_action", h.Action("ledger", "read", `"name":"the plugin is up"`))
-	l.hold("read")
-	l.hold("write")
+	l.Hold("read")
+	l.Hold("write")
 	const settings = `"timeout":"3s","onError":"continue"`
 	run := runFlow(c, "read>write>after", []string{act("read", "read", settings), act("write", "write", settings, `"retry":{"max_attempts":3}`), act("after", "write")}, withData)
 	// Neither retry nor onError gets past a write that may have arrived.
 	has(t, run, "steps.0.error.code", "timeout", "status", "failed", "failed_step_id", "write", "error.code", "outcome_unknown")
-	l.counts(t, "write=1 after=0")
+	l.Counts(t, "write=1 after=0")
 }
 
 func TestRateLimitSlowsARun(t *testing.T) {
@@ -152,9 +152,9 @@ func TestDryRun(t *testing.T) {
 		actWith("b", "write", `"name":"b","n":"={{ $json.n }}","had":"={{ $node.a.json.times != null }}"`),
 	}, `"dry_run":true`, withData)
 	has(t, run, "status", "succeeded", "dry_run", "true", "run_id", "", "steps.#.step_id", `["a","gate","think","b"]`)
-	h.Contains(t, run.Get("steps.3.request").Raw, http.MethodPost, l.url+"/entries/b", `"n":7`, `"had":true`)
+	h.Contains(t, run.Get("steps.3.request").Raw, http.MethodPost, l.URL+"/entries/b", `"n":7`, `"had":true`)
 	h.Lacks(t, run.Text, "the-ledgers-secret")
-	l.counts(t, "a=0 b=0")
+	l.Counts(t, "a=0 b=0")
 	h.Equal(t, w.Run("workflow", "runs", "--json").Get("#").Int(), 0)
 }
 
@@ -170,19 +170,19 @@ func TestLargeResultIsStored(t *testing.T) {
 func TestRetryAndCancel(t *testing.T) {
 	t.Parallel()
 	l, w, _, c := start(t, "")
-	l.refuse("b", 400)
-	l.hold("c")
+	l.Refuse("b", 400)
+	l.Hold("c")
 	run := runFlow(c, "a>b>c>d", []string{act("a", "write"), act("b", "write"), act("c", "read"), act("d", "write")})
 	has(t, run, "status", "failed", "failed_step_id", "b")
 	id := run.Get("run_id").Str
 	h.Contains(t, w.Try("workflow", "cancel", id).Stderr, "already ended")
 
 	retry := h.Start(t, w.Command("workflow", "retry", id))
-	l.await(t, "c")
+	l.Await(t, "c")
 	h.Equal(t, w.Run("workflow", "cancel", id, "--json").Get("status").Str, "cancelled")
 	h.Equal(t, retry.Wait(), 0)
 	h.Eventually(t, "the run's steps are folded in", func() bool { return await(c, run).Get("steps.#").Int() == 3 })
-	l.counts(t, "a=1 b=2 c=1 d=0")
+	l.Counts(t, "a=1 b=2 c=1 d=0")
 	h.Contains(t, w.Try("workflow", "retry", id).Stderr, "only a failed run")
 }
 

@@ -14,25 +14,26 @@ import (
 	"time"
 
 	h "github.com/patchbay-gateway/patchbay/test/harness"
+	"github.com/patchbay-gateway/patchbay/test/ledger"
 	"github.com/patchbay-gateway/patchbay/test/postgres"
 )
 
 func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 	t.Parallel()
 	const kills, runsPerLife = 20, 10
-	l := newLedger(t)
+	l := ledger.Start(t)
 	// The ledger itself kills the gateway, so that every kill lands in the middle of a call.
 	var server atomic.Pointer[h.Server]
 	var fuse atomic.Int64
 	var starting sync.RWMutex
-	l.before = func(*http.Request) {
+	l.Before = func(*http.Request) {
 		starting.RLock()
 		defer starting.RUnlock()
 		if fuse.Add(-1) == 0 {
 			server.Load().Kill()
 		}
 	}
-	w := l.workspace(t, "")
+	w := l.Workspace(t, "")
 	step := func(id, operation string) string {
 		return actWith(id, operation, `"name":"={{ $workflow.inputs.n }}-`+id+`"`)
 	}
@@ -59,7 +60,7 @@ func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 	c := w.Serve().Connect()
 	unknown := 0
 	for n, run := range runs {
-		seen := func(name string) []request { return l.seen(fmt.Sprint(n, "-", name)) }
+		seen := func(name string) []ledger.Request { return l.Seen(fmt.Sprint(n, "-", name)) }
 		end := await(c, run)
 		for ; end.Get("error.code").Str == "outcome_unknown"; end = await(c, run) {
 			unknown++
@@ -74,15 +75,15 @@ func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 			w.Try("workflow", "settle", run.Get("run_id").Str, found)
 		}
 		has(t, end, "status", "succeeded", "steps.#", "8")
-		l.counts(t, fmt.Sprintf("%[1]d-left=1 %[1]d-each0=1 %[1]d-each1=1", n))
+		l.Counts(t, fmt.Sprintf("%[1]d-left=1 %[1]d-each0=1 %[1]d-each1=1", n))
 		for _, repeat := range seen("right") {
-			h.Equal(t, repeat.key, seen("right")[0].key)
+			h.Equal(t, repeat.Key, seen("right")[0].Key)
 		}
 		// A step that ran again after it had finished would have a later reply than the one it kept.
 		for _, id := range []string{"first", "right", "last"} {
 			has(t, end, `steps.#(step_id=="`+id+`").output.times`, fmt.Sprint(len(seen(id))))
 		}
-		if l.arrivedAfter(fmt.Sprint(n, "-first"), fmt.Sprint(n, "-left")) || l.arrivedAfter(fmt.Sprint(n, "-right"), fmt.Sprint(n, "-each0")) {
+		if arrivedAfter(l, fmt.Sprint(n, "-first"), fmt.Sprint(n, "-left")) || arrivedAfter(l, fmt.Sprint(n, "-right"), fmt.Sprint(n, "-each0")) {
 			t.Errorf("run %d repeated a step after the next one had begun", n)
 		}
 	}
@@ -93,29 +94,29 @@ func TestTwoHundredRunsAcrossTwentyKills(t *testing.T) {
 }
 
 // arrivedAfter reports whether the last request for a name came after the first for another.
-func (l *ledger) arrivedAfter(name, other string) bool {
-	requests := l.seen(name)
-	return requests[len(requests)-1].at.After(l.seen(other)[0].at)
+func arrivedAfter(l *ledger.Ledger, name, other string) bool {
+	requests := l.Seen(name)
+	return requests[len(requests)-1].At.After(l.Seen(other)[0].At)
 }
 
 const secretKey = "PATCHBAY_SECRET_KEY=0123456789abcdef0123456789abcdef0123456789abcdef"
 
-func replica(t *testing.T, l *ledger, database string) *h.Workspace {
-	w := l.workspace(t, "database: "+database+"\n")
+func replica(t *testing.T, l *ledger.Ledger, database string) *h.Workspace {
+	w := l.Workspace(t, "database: "+database+"\n")
 	w.Env = append(w.Env, secretKey)
 	return w
 }
 
 func TestReplicas(t *testing.T) {
 	t.Parallel()
-	l, database := newLedger(t), postgres.URL(t)
+	l, database := ledger.Start(t), postgres.URL(t)
 	first, second := replica(t, l, database).Serve(), replica(t, l, database).Serve()
 	a, b := first.Connect(), second.Connect()
 
 	run := runGated(a, "")
 	has(t, b.Call("resume_workflow", about(run, approve)), "status", "succeeded")
 	has(t, await(a, run), "status", "succeeded")
-	l.counts(t, "before=1 pay=1")
+	l.Counts(t, "before=1 pay=1")
 
 	paid := 1
 	for range 20 {
@@ -132,18 +133,18 @@ func TestReplicas(t *testing.T) {
 		}
 		has(t, await(b, run), "status", want)
 	}
-	l.counts(t, fmt.Sprint("pay=", paid))
+	l.Counts(t, fmt.Sprint("pay=", paid))
 
-	release := l.hold("slow")
+	release := l.Hold("slow")
 	a.Call("create_workflow", flow("long", "read>write>slow>last", act("read", "read"), act("write", "write"), act("slow", "read"), act("last", "write")))
 	var runs []h.Result
 	for range 5 {
 		runs = append(runs, a.Call("run_workflow", with(`{"workflow_id":"long"}`, noWait)))
 	}
-	h.Eventually(t, "all are in their third step", func() bool { return len(l.seen("slow")) == len(runs) })
+	h.Eventually(t, "all are in their third step", func() bool { return len(l.Seen("slow")) == len(runs) })
 	// The second replica sweeps while it waits, and leaves a live one's runs alone.
 	has(t, b.Call("get_workflow_run", about(runs[0], `"wait_seconds":3`)), "status", "running")
-	l.counts(t, "slow=5")
+	l.Counts(t, "slow=5")
 
 	first.Kill()
 	killed := time.Now()
@@ -155,18 +156,18 @@ func TestReplicas(t *testing.T) {
 		t.Errorf("the other replica took %s to finish the runs", took)
 	}
 	t.Logf("the runs were finished %s after the kill", time.Since(killed))
-	l.counts(t, "read=5 write=5 last=5")
+	l.Counts(t, "read=5 write=5 last=5")
 }
 
 func TestAFrozenReplicaSendsNothingTwiceWhenItWakes(t *testing.T) {
 	t.Parallel()
-	l, database := newLedger(t), postgres.URL(t)
+	l, database := ledger.Start(t), postgres.URL(t)
 	first, other := replica(t, l, database).Serve(), replica(t, l, database).Serve().Connect()
-	release := l.hold("slow")
+	release := l.Hold("slow")
 	run := runFlow(first.Connect(), "slow>pay", []string{act("slow", "read"), act("pay", "write")}, noWait)
-	l.await(t, "slow")
+	l.Await(t, "slow")
 	first.Signal(syscall.SIGSTOP)
-	h.Eventually(t, "the other replica repeats the read", func() bool { return len(l.seen("slow")) == 2 })
+	h.Eventually(t, "the other replica repeats the read", func() bool { return len(l.Seen("slow")) == 2 })
 	release()
 	end := await(other, run)
 	first.Signal(syscall.SIGCONT)
@@ -174,24 +175,24 @@ func TestAFrozenReplicaSendsNothingTwiceWhenItWakes(t *testing.T) {
 
 	h.Equal(t, first.Stop(), 0)
 	has(t, await(other, run), "status", "succeeded", "steps.0.output.times", "2")
-	l.counts(t, "pay=1")
+	l.Counts(t, "pay=1")
 }
 
 func TestCancelReachesTheOtherReplica(t *testing.T) {
 	t.Parallel()
-	l, database := newLedger(t), postgres.URL(t)
-	l.hold("slow")
+	l, database := ledger.Start(t), postgres.URL(t)
+	l.Hold("slow")
 	run := runFlow(replica(t, l, database).Serve().Connect(), "slow>after", []string{act("slow", "read", `"onError":"continue"`), act("after", "write")}, noWait)
-	l.await(t, "slow")
+	l.Await(t, "slow")
 	replica(t, l, database).Run("workflow", "cancel", run.Get("run_id").Str)
-	l.awaitHangUp(t, "slow")
-	l.counts(t, "after=0")
+	l.AwaitHangUp(t, "slow")
+	l.Counts(t, "after=0")
 }
 
 func TestAWaitingRunMovesToPostgreSQL(t *testing.T) {
 	t.Parallel()
-	l := newLedger(t)
-	w := l.workspace(t, "")
+	l := ledger.Start(t)
+	w := l.Workspace(t, "")
 	w.Env = append(w.Env, secretKey)
 	run := runGated(w.Serve().Connect(), "")
 	backup := filepath.Join(t.TempDir(), "backup.gz")
@@ -200,5 +201,5 @@ func TestAWaitingRunMovesToPostgreSQL(t *testing.T) {
 	moved := replica(t, l, postgres.URL(t))
 	moved.Run("restore", backup)
 	h.Equal(t, moved.Run("workflow", "approve", run.Get("run_id").Str, "--json").Get("status").Str, "succeeded")
-	l.counts(t, "before=1 pay=1")
+	l.Counts(t, "before=1 pay=1")
 }
