@@ -15,6 +15,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/credential"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/vault"
@@ -90,8 +91,17 @@ func workflowChecker(agents roster.Roster, snapshot *catalog.Snapshot, fallback 
 			}
 			through = &open
 		}
-		_, err := workflow.Check(*definition, &access.Actor{Caller: access.Admin(), Agent: through}, snapshot)
-		return err
+		graph, err := workflow.Check(*definition, &access.Actor{Caller: access.Admin(), Agent: through}, snapshot)
+		if err != nil {
+			return err
+		}
+		var problems []sdk.Problem
+		for _, n := range graph.Nodes {
+			if n.Type == workflow.Agent {
+				problems = append(problems, agents.Callable(n.Field("parameters.agent"), n.Agent)...)
+			}
+		}
+		return sdk.Invalid(problems...)
 	}
 }
 
@@ -102,8 +112,24 @@ func unmatched(agents roster.Roster, w *workspace.Workspace, snapshot *catalog.S
 		if name != "" && !strings.EqualFold(name, a.Name) {
 			return nil
 		}
-		return names.Unmatched(a, snapshot)
+		return sdk.JoinInvalid(names.Unmatched(a, snapshot), unrunnable(agents, w, a))
 	})
+}
+
+// unrunnable reports the model and the other agents that an agent names and the workspace lacks.
+func unrunnable(agents roster.Roster, w *workspace.Workspace, a *agent.Agent) error {
+	var problems []sdk.Problem
+	if a.Model != "" {
+		// A provider that is disabled, or lacks its key, is not the agent's fault.
+		models := model.Models{Settings: func() *workspace.Workspace { return w }}
+		if e, ok := errors.AsType[*sdk.Error](models.Check(a.Model)); ok && (e.Code == sdk.CodeNotFound || len(w.Providers) == 0) {
+			problems = append(problems, sdk.Problem{Field: "model", Message: e.Message, Hint: e.Hint, Suggestions: e.Suggestions})
+		}
+	}
+	for i, name := range a.Agents {
+		problems = append(problems, agents.Callable(fmt.Sprint("agents.", i), name)...)
+	}
+	return sdk.Invalid(problems...)
 }
 
 // logUnmatched logs each such fault once, when a change to an agent or an app makes it.

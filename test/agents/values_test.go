@@ -104,5 +104,6 @@ func TestFaultsOfDefinitions(t *testing.T) {
 		faults = append(faults, fault)
 		s.w.Write(fmt.Sprintf("agents/faulty%d.yaml", len(faults)), definition+"\n")
 	}
-	h.Contains(t, s.w.Try("check").String(), faults...)
+	s.w.Write("workflows/lost.json", flow("lost", "missing", ""))
+	h.Contains(t, s.w.Try("check").String(), append(faults, `there is no process agent "missing"`)...)
 }

@@ -92,7 +92,7 @@ func (c *compiler) result() (*Graph, error) {
 	var problems []sdk.Problem
 	for _, f := range c.faults[:min(len(c.faults), maxFaults)] {
 		if f.node != nil {
-			f.Field = strings.TrimSuffix(fmt.Sprintf("nodes[%d].%s", f.node.place, f.Field), ".")
+			f.Field = f.node.Field(f.Field)
 			f.Message = fmt.Sprintf("node %q: %s", f.node.ID, f.Message)
 		}
 		problems = append(problems, f.Problem)

@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -108,6 +110,7 @@ type Node struct {
 
 	// These parameters are never expressions, so they are known without a run.
 	App, Operation string // of an action, as written
+	Agent          string // of an agent node
 	Any            bool   // of a join: go on at the first branch to arrive
 	Concurrency    int    // of a map, at least 1
 	Gate           Gate   // of an approve node
@@ -124,6 +127,11 @@ type Node struct {
 	// needs gives, by place, the ports of a node of which a run must have taken one
 	// to get here. It is 0 for a node that a run can get here without.
 	needs []portSet
+}
+
+// Field returns the path in the definition of one of the node's own fields.
+func (n *Node) Field(name string) string {
+	return strings.TrimSuffix(fmt.Sprintf("nodes[%d].%s", n.place, name), ".")
 }
 
 // A portSet has one bit for each port.

@@ -66,7 +66,7 @@ var nodeTypes = map[Type]nodeType{
 	}, []string{""}, (*compiler).llm},
 	Agent: {[]parameter{
 		{"agent", text, required | fixed}, {"message", text, 0}, {"inputs", record, 0},
-	}, []string{""}, func(*compiler, *Node) {}},
+	}, []string{""}, func(_ *compiler, n *Node) { n.Agent = n.parameters.Get("agent").Text() }},
 	GenerativeUI: {[]parameter{
 		{"spec", record, 0}, {"template_id", text, 0}, {"title", text, 0}, {"data", nil, 0},
 	}, []string{""}, (*compiler).generativeUI},

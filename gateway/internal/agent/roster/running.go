@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
@@ -97,4 +99,18 @@ func keepType(before, after *agent.Agent) error {
 		Field: "type", Message: fmt.Sprintf("%s is a %s agent, and a type cannot be changed", before.Name, cmp.Or(before.Type, agent.Process)),
 		Hint: "save it under a new name",
 	})
+}
+
+// Callable returns the fault of a field that must name a process agent, if it has one.
+func (r Roster) Callable(field, name string) []sdk.Problem {
+	var names []string
+	for _, o := range r.List(object.Manager(access.Admin())) {
+		if o.Broken || o.Value.Is(agent.Process) { // a broken one has faults of its own
+			names = append(names, o.Name)
+		}
+	}
+	if slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+		return nil
+	}
+	return []sdk.Problem{{Field: field, Message: fmt.Sprintf("there is no process agent %.100q", name), Suggestions: suggest.Near(name, slices.Values(names))}}
 }
