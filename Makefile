@@ -45,9 +45,9 @@ dist:
 	cp -R README.md CHANGELOG.md LICENSE docs deploy dist/$(ARCHIVE)
 	cd dist && tar -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && $(SHA256) *.tar.gz >SHA256SUMS
 
-# With DATA, start-up, memory and search are measured too.
+# With DATA, start-up, memory and search are measured too; with PYTHON, so are the peers in it.
 bench: test/node/node_modules
-	go test -count=1 -timeout 30m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))'
+	go test -count=1 -timeout 30m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))' -python '$(PYTHON)'
 
 corpus:
 	@test -d '$(DATA)' || { echo 'usage: make corpus DATA=folder (see docs/testing.md)'; exit 2; }

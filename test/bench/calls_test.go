@@ -57,6 +57,7 @@ func orders(size int) []byte {
 // An arena is an upstream with Patchbay and the peer in front of it.
 type arena struct {
 	workspace      *harness.Workspace
+	upstream       string
 	pages          map[string][]byte
 	patchbay, peer *target
 }
@@ -65,6 +66,7 @@ func newArena(b *testing.B) *arena {
 	a := &arena{pages: map[string][]byte{"small": orders(1 << 10), "large": orders(1 << 20)}}
 	upstream := httptest.NewServer(http.HandlerFunc(a.serveUpstream))
 	b.Cleanup(upstream.Close)
+	a.upstream = upstream.URL
 	a.workspace = harness.NewWorkspace(b, harness.Files{
 		"specs/orders.json": spec,
 		"agents/sales.yaml": "apps: [orders]\npolicy:\n  - {groups: [guests], effect: deny}\n  - {app: orders, actions: ['*order*'], effect: allow}\n",
@@ -75,20 +77,25 @@ func newArena(b *testing.B) *arena {
 	server := a.workspace.Serve()
 	a.patchbay = &target{name: "Patchbay", address: strings.TrimPrefix(server.URL, "http://"), path: "/agent/sales/mcp", key: key, pid: server.PID}
 	a.patchbay.open(b)
+	a.peer = startPeer(b, &target{name: "openapi-mcp-server", streams: true}, func(port string) *exec.Cmd {
+		return exec.Command("node", harness.Root("test/node/node_modules/@ivotoby/openapi-mcp-server/bin/mcp-server.js"),
+			"--api-base-url", upstream.URL, "--openapi-spec", a.workspace.Path("specs/orders.json"), "--headers", "Authorization:Bearer "+upstreamToken,
+			"--transport", "http", "--host", "127.0.0.1", "--port", port, "--disable-abbreviation", "true", "--verbose", "false")
+	})
+	return a
+}
 
+func startPeer(b *testing.B, peer *target, command func(port string) *exec.Cmd) *target {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Must(b, errors.Join(err, free.Close()))
 	_, port, _ := net.SplitHostPort(free.Addr().String())
-	peer := harness.Start(b, exec.Command("node", harness.Root("test/node/node_modules/@ivotoby/openapi-mcp-server/bin/mcp-server.js"),
-		"--api-base-url", upstream.URL, "--openapi-spec", a.workspace.Path("specs/orders.json"), "--headers", "Authorization:Bearer "+upstreamToken,
-		"--transport", "http", "--host", "127.0.0.1", "--port", port, "--disable-abbreviation", "true", "--verbose", "false"))
-	a.peer = &target{name: "openapi-mcp-server", address: free.Addr().String(), path: "/mcp", pid: peer.PID, streams: true}
+	peer.address, peer.path, peer.pid = free.Addr().String(), "/mcp", harness.Start(b, command(port)).PID
 	harness.Eventually(b, "the peer listens", func() bool {
-		c, err := a.peer.dial()
+		c, err := peer.dial()
 		return err == nil && c.Close() == nil
 	})
-	a.peer.open(b)
-	return a
+	peer.open(b)
+	return peer
 }
 
 func (a *arena) serveUpstream(w http.ResponseWriter, r *http.Request) {
@@ -174,6 +181,13 @@ func BenchmarkCalls(b *testing.B) {
 	b.Run("1MB-projected", func(b *testing.B) { a.compare(b, projected, peerLarge, concurrency) })
 	b.Run("1KB-write", func(b *testing.B) { a.compare(b, write, peerWrite, concurrency) })
 	b.Run("1KB-alone", func(b *testing.B) { a.compare(b, small, peerSmall, 1) })
+	if *python != "" {
+		a.peer = startPeer(b, &target{name: "FastMCP"}, func(port string) *exec.Cmd {
+			return exec.Command(*python, "fastmcp_server.py", a.workspace.Path("specs/orders.json"), a.upstream, upstreamToken, port)
+		})
+		b.Run("FastMCP-1KB", func(b *testing.B) { a.compare(b, small, peerSmall, concurrency) })
+		b.Run("FastMCP-1MB", func(b *testing.B) { a.compare(b, large, peerLarge, concurrency) })
+	}
 
 	time.Sleep(time.Second) // reads are recorded in batches
 	if records, calls := a.workspace.Run("audit", "--app", "orders", "--count", "--json").Get("count").Int(), a.patchbay.calls.Load(); records != calls {

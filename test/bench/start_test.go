@@ -21,9 +21,12 @@ import (
 	"github.com/patchbay-gateway/patchbay/test/harness"
 )
 
-// realApps makes a workspace of copies of the real specs, all served by one
-// loopback upstream.
-func realApps(b *testing.B, copies int) (w *harness.Workspace, apps []string) {
+// realSpecs is how many the data has.
+const realSpecs = 26
+
+// realApps makes a workspace of the real specs, repeated as often as it takes, all
+// served by one loopback upstream.
+func realApps(b *testing.B, count int) (w *harness.Workspace, apps []string) {
 	specs, _ := filepath.Glob(filepath.Join(*data, "specs", "*.json.gz"))
 	if len(specs) == 0 {
 		b.Fatalf("no specs in %s/specs", *data)
@@ -31,16 +34,15 @@ func realApps(b *testing.B, copies int) (w *harness.Workspace, apps []string) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"ok":true}`) }))
 	b.Cleanup(upstream.Close)
 	files, settings := harness.Files{}, "limits: {calls_per_minute: 0}\napps:\n"
-	for _, spec := range specs {
-		for n := range copies {
-			app := strings.TrimSuffix(filepath.Base(spec), ".json.gz")
-			if n > 0 {
-				app += strconv.Itoa(n)
-			}
-			files["specs/"+app+".json.gz"] = harness.ReadFile(b, spec)
-			settings += fmt.Sprintf("  %s: {base_url: %s}\n", app, upstream.URL)
-			apps = append(apps, app)
+	for n := range count {
+		spec := specs[n%len(specs)]
+		app := strings.TrimSuffix(filepath.Base(spec), ".json.gz")
+		if n >= len(specs) {
+			app += strconv.Itoa(n / len(specs))
 		}
+		files["specs/"+app+".json.gz"] = harness.ReadFile(b, spec)
+		settings += fmt.Sprintf("  %s: {base_url: %s}\n", app, upstream.URL)
+		apps = append(apps, app)
 	}
 	files["patchbay.yaml"] = settings
 	return harness.NewWorkspace(b, files), apps
@@ -53,6 +55,7 @@ func BenchmarkRealSpecs(b *testing.B) {
 		return
 	}
 	b.Run("start", benchmarkStart)
+	b.Run("1000", benchmarkThousand)
 	for _, copies := range []int{1, 10} {
 		b.Run(fmt.Sprintf("search-x%d", copies), func(b *testing.B) { benchmarkSearch(b, copies) })
 	}
@@ -60,7 +63,7 @@ func BenchmarkRealSpecs(b *testing.B) {
 
 func benchmarkStart(b *testing.B) {
 	const idle = 2 * time.Second
-	w, apps := realApps(b, 1)
+	w, apps := realApps(b, realSpecs)
 	serve := func() (*harness.Server, time.Duration) {
 		start := time.Now()
 		return w.Serve(), time.Since(start)
@@ -113,24 +116,43 @@ func simplestRead(b *testing.B, client *harness.Client, app string) string {
 	return harness.Action(app, best.Get("operationId").Str, fields...)
 }
 
+func timeSearches(b *testing.B, client *harness.Client, how string, levels ...string) {
+	queries := gjson.Get(harness.ReadFile(b, filepath.Join(*data, "retrieval", "apps", "queries.jsonl")), "..#.query").Array()
+	for _, level := range levels {
+		var latencies []time.Duration
+		for _, query := range queries {
+			start := time.Now()
+			client.Call("search_actions", fmt.Sprintf(`{"query":%s,"detail_level":%q}`, query.Raw, level))
+			latencies = append(latencies, time.Since(start))
+		}
+		b.Logf("%s, %s: p50 %.1f ms, p99 %.1f ms", how, level, milliseconds(quantile(latencies, 0.5)), milliseconds(quantile(latencies, 0.99)))
+	}
+}
+
+func benchmarkThousand(b *testing.B) {
+	w, _ := realApps(b, 1000)
+	serve := func(how string) *harness.Server {
+		start, peak := time.Now(), 0.0
+		server := w.Listen()
+		for ; !server.Ready(); time.Sleep(max(10*time.Millisecond, time.Since(start)/50)) {
+			peak = max(peak, memoryMB(server.PID))
+		}
+		b.Logf("%s: ready in %.1f s, at most %.0f MB", how, time.Since(start).Seconds(), max(peak, memoryMB(server.PID)))
+		return server
+	}
+	serve("cold").Stop()
+	server := serve("restart")
+	timeSearches(b, server.Connect(), server.Do(http.MethodGet, "/readyz", "").Body, "summary")
+	b.Logf("then %.0f MB", memoryMB(server.PID))
+	b.ReportMetric(0, "ns/op")
+}
+
 func benchmarkSearch(b *testing.B, copies int) {
-	w, _ := realApps(b, copies)
+	w, _ := realApps(b, copies*realSpecs)
 	server := w.Serve()
 	client := server.Connect()
-	queries := gjson.Get(harness.ReadFile(b, filepath.Join(*data, "retrieval", "apps", "queries.jsonl")), "..#.query").Array()
-	measure := func(how string, levels ...string) {
-		for _, level := range levels {
-			var latencies []time.Duration
-			for _, query := range queries {
-				start := time.Now()
-				client.Call("search_actions", fmt.Sprintf(`{"query":%s,"detail_level":%q}`, query.Raw, level))
-				latencies = append(latencies, time.Since(start))
-			}
-			b.Logf("%s, %s: p50 %.1f ms, p99 %.1f ms", how, level, milliseconds(quantile(latencies, 0.5)), milliseconds(quantile(latencies, 0.99)))
-		}
-	}
 	readiness := func(field string) int64 { return gjson.Get(server.Do(http.MethodGet, "/readyz", "").Body, field).Int() }
-	measure(fmt.Sprintf("%d actions, by words", readiness("actions")), "summary", "full")
+	timeSearches(b, client, fmt.Sprintf("%d actions, by words", readiness("actions")), "summary", "full")
 
 	call := simplestRead(b, client, "github")
 	callsPerSecond := func() float64 {
@@ -158,6 +180,6 @@ func benchmarkSearch(b *testing.B, copies int) {
 	}
 	b.Logf("embedded in %.0f s; %.0f MB", time.Since(start).Seconds(), memoryMB(server.PID))
 	b.Logf("calls/s before, during and after embedding: %.0f, %.0f, %.0f", before, during, callsPerSecond())
-	measure("with the model", "summary") // once: a repeated query has its vector cached
+	timeSearches(b, client, "with the model", "summary") // once: a repeated query has its vector cached
 	b.ReportMetric(0, "ns/op")
 }

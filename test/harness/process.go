@@ -122,12 +122,22 @@ type Server struct {
 // Serve starts a server on a free port, and waits until it is ready.
 func (w *Workspace) Serve(args ...string) *Server {
 	w.T.Helper()
+	s := w.Listen(args...)
+	Eventually(w.T, "the server is ready", s.Ready)
+	return s
+}
+
+// Ready reports whether the server has loaded its apps.
+func (s *Server) Ready() bool { return s.Do(http.MethodGet, "/readyz", "").Status == http.StatusOK }
+
+// Listen is [Workspace.Serve] without the wait for the apps.
+func (w *Workspace) Listen(args ...string) *Server {
+	w.T.Helper()
 	cmd := w.Command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
 	// Env comes later, so a test can set another key, or none.
 	cmd.Env = append([]string{"PATCHBAY_ADMIN_KEY=" + AdminKey}, cmd.Env...)
 	s := &Server{Process: Start(w.T, cmd)}
 	s.URL = s.Await(`(http://127\.0\.0\.1:\d+)/mcp`)
-	Eventually(w.T, "the server is ready", func() bool { return s.Do(http.MethodGet, "/readyz", "").Status == http.StatusOK })
 	return s
 }
 
