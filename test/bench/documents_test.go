@@ -50,7 +50,7 @@ func timeDocuments(b *testing.B, w *harness.Workspace, arguments string, check f
 		first, work = append(first, timed()), append(work, cpu(server.PID)-before)
 		again = append(again, timed())
 		all := 0.0
-		for _, pid := range family(server.PID) {
+		for _, pid := range harness.Family(server.PID) {
 			all += peakMB(pid)
 		}
 		peak = max(peak, all)
