@@ -22,6 +22,8 @@ type Element struct {
 	Children []Element
 	// On has the action that each event runs.
 	On map[string]Action
+	// Visible, if set, is the condition under which the element shows.
+	Visible Props
 }
 
 // An Action is what an event runs.
@@ -144,5 +146,6 @@ func flatten(elements Props, id string, e Element) {
 		Props    Props             `json:"props"`
 		Children []string          `json:"children,omitempty"`
 		On       map[string]Action `json:"on,omitempty"`
-	}{e.Type, e.Props, children, e.On}
+		Visible  Props             `json:"visible,omitempty"`
+	}{e.Type, e.Props, children, e.On, e.Visible}
 }

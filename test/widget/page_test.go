@@ -11,7 +11,7 @@ import (
 func TestAPluginsPagesWorkInAHost(t *testing.T) {
 	t.Parallel()
 	w := harness.NewWorkspace(t, harness.Files{
-		"patchbay.yaml": "apps: {probe: {plugin: " + harness.Bin("testplugin") + ", actions: {overview: {rename: summary}}}}",
+		"patchbay.yaml": "apps: {probe: {plugin: " + harness.Bin("testplugin") + ", actions: {overview: {name: summary}}}}",
 	})
 	h := newHost(t, w.Serve(), "/mcp")
 	h.call("run_action_ui", harness.Action("probe", "counter", `"n":1,"tags":["a"]`), "Counting", "at 1 with [a]")

@@ -84,7 +84,7 @@ func (v *viewer) quickFilters(ctx context.Context, c Config, in pageArguments) (
 		applies = ui.New("Button", ui.Props{"label": "Apply"}).When("press", apply)
 	}
 	reset := ui.New("Button", ui.Props{"label": "Clear", "variant": "secondary"}).When("press", ui.Open("", ui.Props{"reportId": in.ReportID}))
-	return ui.Form(append(controls, applies, reset)...), chosen, nil
+	return ui.Form(append(controls, ui.Row(applies, reset))...), chosen, nil
 }
 
 // controls returns a list of a field's values if they are few, or else what fits its

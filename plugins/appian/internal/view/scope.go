@@ -70,14 +70,15 @@ func (g *page) filterControls() []ui.Element {
 	var value ui.Element
 	if options := g.valueOptions(); len(options) > 0 {
 		// The call takes the JSON text of an object for that object.
-		g.state["values"], value = options, choose("With the value", "value", "values", ui.Read("adding", "value"))
+		g.state["values"], value = options, choose("With value", "value", "values", ui.Read("adding", "value"))
 	}
-	period := ui.Props{"type": "TIME_PERIOD", "from": ui.Read("adding", "from"), "to": ui.Read("adding", "to")}
-	neither := ui.Props{"$cond": ui.Props{"$or": []any{ui.Read("adding", "from"), ui.Read("adding", "to")}}, "$then": false, "$else": true}
+	from, to := ui.Read("adding", "from"), ui.Read("adding", "to")
+	apply := ui.New("Button", ui.Props{"label": "Apply the dates"}).
+		When("press", g.redraw(ui.Props{"filters": g.with(ui.Props{"type": "TIME_PERIOD", "from": from, "to": to})}))
+	apply.Visible = ui.Props{"$or": []any{from, to}}
 	return []ui.Element{
-		activity("With the activity", "INCLUDES_ALL"), activity("Without the activity", "EXCLUDES_ALL"), value,
-		ui.Form(day("Ended from", "from"), day("Ended before", "to"),
-			ui.New("Button", ui.Props{"label": "Apply", "variant": "secondary", "disabled": neither}).When("press", g.redraw(ui.Props{"filters": g.with(period)}))),
+		activity("With activity", "INCLUDES_ALL"), activity("Without activity", "EXCLUDES_ALL"), value,
+		day("Ended from", "from"), day("Ended before", "to"), apply,
 	}
 }
 
