@@ -20,7 +20,7 @@ func BenchmarkPages(b *testing.B) {
 		fmt.Fprintf(&log, "c%d,Step %d,%s,Team %d\n", i/10, random.IntN(20), at.Format(time.RFC3339), i/10%12)
 	}
 	w := harness.NewWorkspace(b, harness.Files{
-		"patchbay.yaml":     "limits: {calls_per_minute: 0}",
+		"patchbay.yaml":     "limits: {calls_per_minute: 1000000}",
 		"appian/events.csv": log.String(),
 		"appian/appian.yaml": "record_types: {Events: {source: {file: events.csv}}}\n" +
 			"business_processes: {Claims: {events: {file: events.csv}, case_id: claim, activity: step, end: at}}",

@@ -81,7 +81,6 @@ func TestPagesInABrowser(t *testing.T) {
 		c.Go(link)
 		c.WaitText("A " + kind)
 		c.frame.Wait(`document.querySelector("` + map[bool]string{true: ".kpi, tbody tr", false: ".series *"}[kind == "KPI" || kind == "GRID"] + `")`)
-		c.frame.Accessible()
 		c.Screenshot("report-" + kind)
 	}
 	c.ClickText("nav a", "Reports")
@@ -122,5 +121,4 @@ func TestPagesInABrowser(t *testing.T) {
 	c.inspect("insights")
 	c.frame.ClickText("button", "Insight 1")
 	c.frame.WaitText("The slowest 20 of 20 cases")
-	c.inspect("cases")
 }

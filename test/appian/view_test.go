@@ -63,7 +63,7 @@ func TestProcessPages(t *testing.T) {
 	page := show()
 	harness.Equal(t, page.Get("spec.state.map.activities.#.[name,count,starts,ends]").Raw, `[["Check",70,0,0],["Pay",60,0,60],["Receive",60,60,0]]`)
 	harness.Equal(t, page.Get("spec.state.map.sequences.#.[from,to,count,wait]").Raw, `[["Check","Pay",60,374400],["Receive","Check",60,3600],["Check","Check",10,0]]`)
-	harness.Contains(t, page.text, "# Claims", "Cases: 60", "Variants: 2", "Late: 20", "Mean case duration: 378000 seconds")
+	harness.Contains(t, page.text, "# Claims", "Cases: 60", "Variants: 2", "Late: 20", "Mean case duration: 378000 seconds", "| Check | Pay | 60 | 374400 |")
 	harness.Contains(t, show(`"viewId":"Posted"`).text, "Cases: 20: 33.3% of all", "channel = post")
 
 	page = show(`"tab":"VARIANTS"`)

@@ -110,8 +110,8 @@ func (w *writer) component(name string, props gjson.Result) bool {
 	case "ProcessMap":
 		w.block("### ", prop("title")...)
 		w.block("", `"Activities, then sequences; times are in seconds"`)
-		w.block("", prop("activities")...)
-		w.block("", prop("sequences")...)
+		w.block("", tableOf(gjson.Parse(`["name","count","starts","ends","duration"]`).Array(), props.Get("activities"), cellOf))
+		w.block("", tableOf(gjson.Parse(`["from","to","count","wait"]`).Array(), props.Get("sequences"), cellOf))
 	case "Kpi":
 		value := props.Get("value")
 		if props.Get("format").Str == "duration" && value.Type == gjson.Number {

@@ -88,8 +88,8 @@ const units = Object.entries({ d: 86400, h: 3600, min: 60 });
 function duration(seconds: number): string {
   const [unit, size] = units.find(([, least]) => Math.abs(seconds) >= least) ?? ["s", 1];
   const amount = seconds / size;
-  const digits = Math.abs(amount) < 1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: amount < 100 ? 1 : 0 };
-  return `${amount.toLocaleString(undefined, digits)} ${unit}`;
+  const maximumFractionDigits = [1, 100].filter((bound) => Math.abs(amount) < bound).length;
+  return `${amount.toLocaleString(undefined, { maximumFractionDigits })} ${unit}`;
 }
 
 /** Writes a value. With no format a number is left as it is, since it may be an id or a year. */

@@ -81,22 +81,44 @@ function curve(points: Point[]): string {
   return `M${points[0]?.x},${points[0]?.y}${steps.join("")}`;
 }
 
+/**
+ * Finds the paths that lead back. Those that first reach each activity go forward, and then the most frequent of
+ * the rest, so that the map reads downwards in the order in which most cases pass.
+ */
+function returning(paths: Path[]): Set<Path> {
+  const forward: Path[] = [];
+  const back = new Set<Path>();
+  const counted = paths.toSorted(byCount);
+  for (const path of new Set([...tree(counted, start, "from", "to"), ...counted])) {
+    const circles = tree(forward, path.to, "from", "to").some(({ to }) => to === path.from);
+    if (circles) back.add(path);
+    forward.push(circles ? { ...path, from: path.to, to: path.from } : path);
+  }
+  return back;
+}
+
 /** Lays a graph out in layers, so that its frequent paths run straight down. */
 export function place(nodes: Map<number, Size>, paths: (Path & Size)[]): Placement {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ acyclicer: "greedy", nodesep: 36, edgesep: 10, ranksep: 38, marginx: 28, marginy: 4 });
+  graph.setGraph({ nodesep: 36, edgesep: 10, ranksep: 38, marginx: 28, marginy: 4 });
   for (const [id, size] of nodes) graph.setNode(`${id}`, { ...size });
   const most = Math.max(1, ...paths.map(({ count }) => count));
-  for (const [i, { from, to, count, width, height }] of paths.entries()) {
-    graph.setEdge(`${from}`, `${to}`, { width, height, labelpos: "c", weight: Math.ceil((100 * count) / most) }, `${i}`);
-  }
+  const back = returning(paths);
+  const edges = paths.map((path, i) => {
+    const { from, to, count, width, height } = path;
+    const edge = { v: `${back.has(path) ? to : from}`, w: `${back.has(path) ? from : to}`, name: `${i}` };
+    graph.setEdge(edge, { width, height, labelpos: "c", weight: Math.ceil((100 * count) / most) });
+    return { edge, reversed: back.has(path) };
+  });
+  // Paths that are not drawn keep the end below all else.
+  for (const sink of graph.sinks()) if (nodes.has(end) && sink !== `${end}`) graph.setEdge(sink, `${end}`, { weight: 1 });
   layout(graph);
   return {
     ...(graph.graph() as Size),
     nodes: new Map([...nodes.keys()].map((id) => [id, graph.node(`${id}`)])),
-    lines: paths.map(({ from, to }, i) => {
-      const { x, y, points } = graph.edge(`${from}`, `${to}`, `${i}`);
-      return { x, y, curve: curve(points) };
+    lines: edges.map(({ edge, reversed }) => {
+      const { x, y, points } = graph.edge(edge);
+      return { x, y, curve: curve(reversed ? points.toReversed() : points) };
     }),
   };
 }

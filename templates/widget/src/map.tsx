@@ -112,7 +112,7 @@ function linesOf(name: string): string[] {
 function boxOf({ name, count, duration }: Activity, repetition?: Path) {
   const names = linesOf(name);
   const lines = [...names, figures(count, duration), ...(repetition ? [`↻ ${figures(repetition.count, repetition.wait)}`] : [])];
-  const width = Math.max(12, ...lines.map(({ length }) => length)) * boldWidth + 20;
+  const width = Math.max(12, ...lines.map((line) => line.length + line.replace(/\P{Lu}/gu, "").length / 5)) * boldWidth + 20;
   return { lines, named: names.length, width, height: lines.length * lineHeight + 14 };
 }
 

@@ -67,16 +67,17 @@ func (p *Pages) show(ctx context.Context, call *sdk.Call, in arguments) (*sdk.Re
 	in.Tab = cmp.Or(in.Tab, "MAP")
 	g := &page{scoped, in, ui.Props{"viewId": in.ViewID, "filters": in.Filters, "tab": in.Tab, "kpiId": in.KPIID, "kpi": in.KPI}}
 	readings := g.Readings()
-	var body ui.Element
+	// Each tab has a place of its own, so that one's table does not keep another's order or page.
+	var body [4]ui.Element
 	switch in.Tab {
+	case "MAP":
+		body[0] = g.processMap()
 	case "VARIANTS":
-		body = g.variants()
+		body[1] = g.variants()
 	case "INSIGHTS":
-		body, err = g.insights(ctx, p.processes, readings)
+		body[2], err = g.insights(ctx, p.processes, readings)
 	case "CASES":
-		body, err = g.cases()
-	default:
-		body = g.processMap()
+		body[3], err = g.cases()
 	}
 	if err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ func (p *Pages) show(ctx context.Context, call *sdk.Call, in arguments) (*sdk.Re
 	if len(g.Notes) > 0 {
 		warning = ui.New("Alert", ui.Props{"type": "warning", "title": "Take note", "message": strings.Join(g.Notes, " ")})
 	}
-	return ui.Page(g.Process.Name, g.state, ui.Column(ui.Note(g.Process.Description), warning, g.scope(), g.kpis(readings), tabs, body, footer))
+	return ui.Page(g.Process.Name, g.state, ui.Column(ui.Note(g.Process.Description), warning, g.scope(), g.kpis(readings), tabs, ui.Column(body[:]...), footer))
 }
 
 // redraw draws the page again with the arguments in its state, but for some changes.
