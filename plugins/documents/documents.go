@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/cache"
 	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/extract"
@@ -33,6 +36,8 @@ type service struct {
 	reader   *extract.Reader
 	cache    *cache.Cache
 	indexes  *indexes
+	// failures has why a file could not be read, so that a slow one does not hold up every search.
+	failures *expirable.LRU[string, error]
 	// parsing has a slot for each file that may be parsed at once.
 	parsing chan struct{}
 }
@@ -41,6 +46,7 @@ type service struct {
 func New() *sdk.App {
 	s := &service{
 		settings: settings{PromptBytes: 300_000, SearchBytes: 50 * mb},
+		failures: expirable.NewLRU[string, error](10_000, nil, 10*time.Minute),
 		indexes:  newIndexes(), parsing: make(chan struct{}, 2),
 	}
 	app := sdk.NewApp("Documents", "Search, read and ask about files: PDF, Word, HTML, text, scans, images and spreadsheets.")

@@ -76,17 +76,22 @@ func (r request) open(ctx context.Context, t tool, name, ranges string) (*readin
 }
 
 func (r request) extract(ctx context.Context, t tool, f *file, ranges string) (*reading, error) {
-	admit := func(shape extract.Shape) error {
-		_, err := t.admitShape(f.Name, f.Bytes, shape, ranges)
-		return err
-	}
 	d, item := &reading{file: f}, textItem+string(f.kind)
+	if failure, ok := r.failures.Get(f.Digest + item); ok {
+		return nil, failure
+	}
 	if !r.cache.Get(f.Digest, item, &d.Document) {
 		err := r.parse(ctx, f, func() error {
-			document, err := r.reader.Read(ctx, f.kind, f.content, admit)
+			var refusal error
+			document, err := r.reader.Read(ctx, f.kind, f.content, func(shape extract.Shape) error {
+				_, refusal = t.admitShape(f.Name, f.Bytes, shape, ranges)
+				return refusal
+			})
 			if err == nil {
 				d.Document = *document
 				r.cache.Put(f.Digest, item, document)
+			} else if refusal == nil && ctx.Err() == nil {
+				r.failures.Add(f.Digest+item, err)
 			}
 			return err
 		})

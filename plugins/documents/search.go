@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -102,9 +103,14 @@ func (r request) readAll(ctx context.Context, entries []library.Entry, out *sear
 			WithHint("Name some folders or documents, or have the operator raise search_bytes.")
 	}
 	readings, failures := make([]*reading, len(taken)), make([]error, len(taken))
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
+	var text atomic.Int64
 	group.SetLimit(cap(r.parsing))
 	for n, entry := range taken {
+		if ctx.Err() != nil {
+			failures[n] = ctx.Err()
+			continue
+		}
 		group.Go(func() error {
 			f, err := r.identify(ctx, t, entry)
 			if err == nil {
@@ -112,8 +118,16 @@ func (r request) readAll(ctx context.Context, entries []library.Entry, out *sear
 			}
 			if failures[n] = err; err != nil {
 				readings[n] = nil
+				return ctx.Err()
 			}
-			return ctx.Err()
+			// Small files can unpack to a great deal of text.
+			for _, part := range readings[n].Parts {
+				if most := 2 * max(r.settings.SearchBytes, 50*mb); text.Add(int64(len(part.Text))) > most {
+					return sdk.Errorf(sdk.CodeTooLarge, "the documents hold over the limit of %s of text for one search", megabytes(most)).
+						WithHint("Name some folders or documents.")
+				}
+			}
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -1,0 +1,127 @@
+package extract
+
+import (
+	"bytes"
+	"encoding/binary"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
+)
+
+func anyShape(Shape) error { return nil }
+
+func TestMarkup(t *testing.T) {
+	const cell = "<w:tc>%s</w:tc>"
+	table := func(cells ...string) string {
+		row := ""
+		for _, content := range cells {
+			row += strings.Replace(cell, "%s", content, 1)
+		}
+		return "<w:tbl><w:tr>" + row + "</w:tr></w:tbl>"
+	}
+	p := specimen.Paragraph
+	for _, c := range []struct {
+		name       string
+		kind       Kind
+		file, want string
+	}{
+		{"a word over two runs", Word, specimen.DOCX("<w:p><w:r><w:t>in</w:t></w:r><w:r><w:t>voice</w:t><w:tab/><w:t>7</w:t></w:r></w:p>"), "invoice\t7"},
+		{"a tab stop is no tab", Word, specimen.DOCX("<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>a</w:t><w:br/><w:t>b</w:t></w:r></w:p>"), "a\nb"},
+		{"moved text", Word, specimen.DOCX("<w:moveFrom>" + p("a") + "</w:moveFrom>" + p("b") + "<w:moveTo>" + p("a") + "</w:moveTo>"), "b\na"},
+		{"a text box", Word, specimen.DOCX("<mc:Choice>" + p("box") + "</mc:Choice><mc:Fallback>" + p("box") + "</mc:Fallback>"), "box"},
+		{"a table in a table", Word, specimen.DOCX(table(p("a")+p("b"), table(p("c"), p("d")))), "| a b | c d |"},
+		{"tags left open", HTML, "<ul><li>a<li>b</ul><table><tr><td>1<td><p>2<tr><td>3</table>end", "- a\n- b\n| 1 | 2 |\n| 3 |\nend"},
+		{"inline tags", HTML, "<p><b>in</b>voice <i> 10<sup>2</sup></i><pre>a\n  b</pre>", "invoice 10^2\na\n  b"},
+		{"a declared encoding", HTML, "<meta charset=windows-1251><p>\xe4\xe0", "да"},
+		{"UTF-8 far down", HTML, "<!--" + strings.Repeat(" ", 2000) + "-->é", "é"},
+	} {
+		document, err := NewReader("").Read(t.Context(), c.kind, []byte(c.file), anyShape)
+		if err != nil {
+			t.Errorf("%s: %v", c.name, err)
+		} else if got := document.Parts[0].Text; got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+// photo is wide, with a dark top left corner, and says in its Exif how to turn it.
+func photo(orientation byte) []byte {
+	picture := image.NewGray(image.Rect(0, 0, 64, 32))
+	for n := range picture.Pix {
+		if n%64 >= 16 || n/64 >= 16 {
+			picture.Pix[n] = 255
+		}
+	}
+	file, _ := encode(picture)
+	exif := "Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00" + string(rune(orientation)) + "\x00\x00\x00\x00\x00\x00"
+	return append(append([]byte{0xFF, 0xD8, 0xFF, 0xE1, 0, byte(len(exif) + 2)}, exif...), file[2:]...)
+}
+
+func TestPhotosAreTurnedUpright(t *testing.T) {
+	for orientation, corner := range map[byte]image.Point{1: {4, 4}, 2: {60, 4}, 3: {60, 28}, 4: {4, 28}, 5: {4, 4}, 6: {28, 4}, 7: {28, 60}, 8: {4, 60}} {
+		var picture image.Image
+		err := NewReader("").Draw(t.Context(), Image, photo(orientation), []int{1}, func(_ int, file []byte) { picture, _ = jpeg.Decode(bytes.NewReader(file)) })
+		if err != nil {
+			t.Fatal(err)
+		}
+		shade := color.GrayModel.Convert(picture.At(corner.X, corner.Y)).(color.Gray).Y
+		if tall := picture.Bounds().Dy() == 64; tall != (orientation > 4) || shade > 50 {
+			t.Errorf("orientation %d: size %v, shade %d at %v", orientation, picture.Bounds().Size(), shade, corner)
+		}
+	}
+}
+
+// oldWord returns the two streams of a Word 97 file with one piece of one-byte text.
+func oldWord(text string) (word, table []byte) {
+	order := binary.LittleEndian
+	table = []byte{2, 16, 0, 0, 0, 0, 0, 0, 0}
+	table = append(order.AppendUint32(append(order.AppendUint32(table, uint32(len(text))), 0, 0), 1<<30|2*1024), 0, 0)
+	word = append(make([]byte, 1024), text...)
+	order.PutUint32(word[fibPieces+4:], uint32(len(table)))
+	return word, table
+}
+
+// Word itself, unlike LibreOffice, keeps Western text in one byte a character.
+func TestOldWordWithNarrowText(t *testing.T) {
+	part, err := readStreams(oldWord("\x80 5 on page \x13PAGE \x13x\x14y\x15\x143\x15.\rEnd\r"))
+	if want := "€ 5 on page 3.\nEnd"; err != nil || part.Text != want {
+		t.Errorf("got %q, %v; want %q", part.Text, err, want)
+	}
+}
+
+// The fuzz tests call the parsers directly, as Read would hide a panic.
+
+func FuzzOldWord(f *testing.F) {
+	f.Add(oldWord("a\x07b\x07\x07\x13c\x14d\x15\r"))
+	f.Fuzz(func(t *testing.T, word, table []byte) {
+		if part, _ := readStreams(word, table); !utf8.ValidString(part.Text) {
+			t.Errorf("%q is not UTF-8", part.Text)
+		}
+	})
+}
+
+func FuzzMarkup(f *testing.F) {
+	f.Add("<w:tbl><w:tr><w:tc>" + specimen.Paragraph("a") + "</w:tc></w:tr></w:tbl><w:del/>")
+	f.Add("<h1>a</h1><table><td>b<pre>c")
+	f.Fuzz(func(t *testing.T, markup string) {
+		_, _ = readHTML([]byte(markup))
+		if part, _ := readDOCX(t.Context(), []byte(specimen.DOCX(markup))); !utf8.ValidString(part.Text) {
+			t.Errorf("%q is not UTF-8", part.Text)
+		}
+	})
+}
+
+func FuzzImagePages(f *testing.F) {
+	f.Add([]byte(specimen.TIFF(2, 2, 2)))
+	f.Add(photo(6)[:40])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if document, err := readImage(data, anyShape); err == nil && document.Pages == 0 {
+			t.Error("an image has no pages")
+		}
+	})
+}
