@@ -74,7 +74,7 @@ func (all *indexes) add(key string, x *indexed) {
 }
 
 // index goes by the text and not the file, as the text grows when scans are read.
-func (r request) index(d *reading) *indexed {
+func (r request) index(d *reading, stems passage.Stemmer) *indexed {
 	var text []byte
 	for _, part := range d.Parts {
 		text = fmt.Appendf(text, "%d\f%s\f", part.Page, part.Text)
@@ -82,7 +82,7 @@ func (r request) index(d *reading) *indexed {
 	item := "vectors-1-" + library.Digest(text)
 	x, ok := r.indexes.get(d.Digest + item)
 	if !ok {
-		x = &indexed{words: passage.NewIndex(d.Parts), digest: d.Digest, item: item}
+		x = &indexed{words: passage.NewIndex(d.Parts, stems), digest: d.Digest, item: item}
 		r.indexes.add(d.Digest+item, x)
 	}
 	return x

@@ -173,7 +173,7 @@ func (r request) excerpt(ctx context.Context, d *reading, query string) (text, n
 		return b.String(), ""
 	}
 
-	index := r.index(d)
+	index := r.index(d, passage.Stemmer{})
 	hits, _ := r.rank(ctx, query, []*indexed{index})
 	// What room the hits leave goes to the start of the document.
 	for n := range index.words.Passages {

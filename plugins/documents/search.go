@@ -69,9 +69,9 @@ func (s *service) search(ctx context.Context, call *sdk.Call, in searchInput) (*
 		out.Unread, out.Notes = out.Unread[:maxUnread], append(out.Notes, fmt.Sprintf("%d more documents are unread.", more))
 	}
 
-	documents := make([]*indexed, len(readings))
+	documents, stems := make([]*indexed, len(readings)), passage.Stemmer{}
 	for n, d := range readings {
-		documents[n] = r.index(d)
+		documents[n] = r.index(d, stems)
 	}
 	hits, note := r.rank(ctx, in.Query, documents)
 	if out.Searched = len(documents); note != "" {
@@ -120,6 +120,8 @@ func (r request) readAll(ctx context.Context, entries []library.Entry, out *sear
 				readings[n] = nil
 				return ctx.Err()
 			}
+			// A scan fetches it again.
+			f.content = nil
 			// Small files can unpack to a great deal of text.
 			for _, part := range readings[n].Parts {
 				if most := 2 * max(r.settings.SearchBytes, 50*mb); text.Add(int64(len(part.Text))) > most {

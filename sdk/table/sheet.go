@@ -88,13 +88,17 @@ func (p *sheetParser) readCell(column int) (int, error) {
 		return 0, invalid("row %d has a formula in column %d whose value was never saved; open the workbook in a spreadsheet program and save it", p.line, column+1)
 	}
 	cell, err := p.value(kind, stored, style)
+	p.set(column, cell)
+	return column, err
+}
+
+func (p *sheetParser) set(column int, cell Cell) {
 	if cell.Text != "" {
 		for len(p.cells) <= column {
 			p.cells = append(p.cells, Cell{})
 		}
 		p.cells[column] = cell
 	}
-	return column, err
 }
 
 func (p *sheetParser) value(kind, stored string, style numberStyle) (Cell, error) {

@@ -2,7 +2,6 @@ package table
 
 import (
 	"archive/zip"
-	"bytes"
 	"cmp"
 	"encoding/xml"
 	"errors"
@@ -27,8 +26,10 @@ type Workbook struct {
 	// Sheets are the worksheets, in the order of their tabs.
 	Sheets []Sheet
 
-	parts  map[string]*zip.File
-	budget *budget
+	// An XLSX file has parts, and an XLS file records.
+	parts   map[string]*zip.File
+	records []byte
+	budget  *budget
 	// shared are the texts that cells refer to, and styles what each style makes of a number.
 	shared   []string
 	styles   []numberStyle
@@ -40,9 +41,10 @@ type Sheet struct {
 	Name   string
 	Hidden bool
 	part   string
+	offset int
 }
 
-// OpenWorkbook opens an XLSX or XLSM file. [Options.MaxBytes] bounds all its sheets together.
+// OpenWorkbook opens an XLSX, XLSM or XLS file. [Options.MaxBytes] bounds all its sheets together.
 func OpenWorkbook(data []byte, options Options) (*Workbook, error) {
 	return openWorkbook(section(data), options)
 }
@@ -51,7 +53,7 @@ func openWorkbook(file *io.SectionReader, options Options) (*Workbook, error) {
 	switch magic(file) {
 	case zipMagic:
 	case compoundMagic:
-		return nil, refuseCompound(file)
+		return openCompound(file, options)
 	default:
 		return nil, invalid("the file is not an Excel workbook, whatever its name; save it as .xlsx, or if it is text name it .csv")
 	}
@@ -71,19 +73,6 @@ func openWorkbook(file *io.SectionReader, options Options) (*Workbook, error) {
 
 func partKey(name string) string {
 	return strings.ToLower(strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "/"))
-}
-
-// refuseCompound tells the two kinds of file that come in Microsoft's older container.
-func refuseCompound(file *io.SectionReader) error {
-	content, err := io.ReadAll(io.LimitReader(file, 4*maxPartBytes))
-	if err != nil {
-		return unreadable(err)
-	}
-	streamName := strings.Join(strings.Split("EncryptedPackage", ""), "\x00")
-	if bytes.Contains(content, []byte(streamName)) {
-		return invalid("the workbook is encrypted; save a copy without its password")
-	}
-	return invalid("the file is in the old XLS format of Excel 97-2003, which is not read; save it as .xlsx or CSV")
 }
 
 type relationship struct {
@@ -144,7 +133,7 @@ func (w *Workbook) readIndex() error {
 	}
 	for _, sheet := range index.Sheets {
 		if part, ok := worksheets[sheet.ID]; ok {
-			w.Sheets = append(w.Sheets, Sheet{sheet.Name, sheet.State != "" && sheet.State != "visible", part})
+			w.Sheets = append(w.Sheets, Sheet{Name: sheet.Name, Hidden: sheet.State != "" && sheet.State != "visible", part: part})
 		}
 	}
 	if err == nil && len(w.Sheets) == 0 {
@@ -221,11 +210,15 @@ func (w *Workbook) Open(options Options) (*Reader, error) {
 }
 
 func (w *Workbook) openSheet(sheet Sheet, options Options) (*Reader, error) {
+	r := &Reader{options: options, format: Excel}
+	if w.records != nil {
+		r.source = &xlsParser{sheetParser: sheetParser{book: w, reader: r}, stream: xlsStream{rest: w.records[sheet.offset:]}}
+		return r, r.readHeader()
+	}
 	content, err := w.open(sheet.part)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{options: options, format: Excel}
 	r.source = &sheetParser{book: w, reader: r, xml: xmlScanner{content: content}}
 	return r, r.readHeader()
 }

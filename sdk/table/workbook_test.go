@@ -65,7 +65,7 @@ func TestWorkbook(t *testing.T) {
 		{plain.Bytes(), table.Options{MaxBytes: 2000}, "!once unpacked"},
 		{plain.Bytes()[:plain.Len()/2], table.Options{}, "!damaged or cut short"},
 		{encrypted.Bytes(), table.Options{}, "!the workbook is encrypted"},
-		{[]byte("\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"), table.Options{}, "!old XLS format"},
+		{[]byte("\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"), table.Options{}, "!damaged or cut short"},
 		{[]byte("<html><table>"), table.Options{}, "!not an Excel workbook"},
 	} {
 		check(t, c.want, show(table.Read("t.xlsx", c.data, c.options)), c.want)

@@ -99,8 +99,18 @@ func TestLimits(t *testing.T) {
 	}
 
 	t.Run("a long PDF is read in parts", func(t *testing.T) {
-		w.Write("documents/long.pdf", pdfPages(30))
-		harness.Equal(t, admin.in(t).do(read, "document", "long.pdf", "pages", "21-40").Get("pages.#").Int(), 10)
+		var pages []string
+		for n := range 130 {
+			pages = append(pages, specimen.Lines(fmt.Sprint(n+1)))
+		}
+		w.Write("documents/long.pdf", specimen.PDF(pages...))
+		for first := 1; first <= len(pages); first += 20 {
+			part := admin.in(t).do(read, "document", "long.pdf", "pages", fmt.Sprint(first, "-", first+19)).Get("pages.#.text").Array()
+			harness.Equal(t, len(part), min(20, len(pages)+1-first))
+			for n, text := range part {
+				harness.Equal(t, text.Str, fmt.Sprint(first+n))
+			}
+		}
 	})
 	t.Run("search takes 50 MB in all", func(t *testing.T) {
 		w.Write("documents/big/a.pdf", pdfBytes(50*mb-4))

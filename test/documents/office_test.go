@@ -56,6 +56,10 @@ func scanned() string {
 		base64.StdEncoding.EncodeToString([]byte(specimen.PNG(150, 200)))+`</office:binary-data></draw:image></draw:frame></text:p>`)
 }
 
+func remark(n int) string {
+	return fmt.Sprint([]string{"Remark é no. ", "Замечание "}[n%2], n)
+}
+
 func ledger() string {
 	number := func(value float64) string {
 		return fmt.Sprintf(`<table:table-cell office:value-type="float" office:value="%v"/>`, value)
@@ -65,6 +69,11 @@ func ledger() string {
 	}
 	formula := func(text string) string { return `<table:table-cell table:formula="of:=` + text + `"/>` }
 	const empty = "<table:table-cell/>"
+	// In XLS, this much text spans several records.
+	var kinds strings.Builder
+	for n := range 1000 {
+		kinds.WriteString(row(remark(n), formula(fmt.Sprintf("[.A%d]&amp;&quot;!&quot;", n+2)), number(float64(n-500)), formula(fmt.Sprintf("1/[.C%d]", n+2))))
+	}
 	styles := `<office:automatic-styles><number:date-style style:name="iso"><number:year number:style="long"/><number:text>-</number:text>` +
 		`<number:month number:style="long"/><number:text>-</number:text><number:day number:style="long"/></number:date-style>` +
 		`<style:style style:name="day" style:family="table-cell" style:data-style-name="iso"/></office:automatic-styles>`
@@ -74,7 +83,8 @@ func ledger() string {
 		row(empty, day("2026-02-11"), "Oslo", number(2), number(1200.25), formula("[.D5]*[.E5]"))+
 		row(empty, day("2026-02-28"), "Zürich", number(1), number(19.99), formula("[.D6]*[.E6]"))+
 		row(empty, "Total", empty, formula("SUM([.D4:.D6])"), empty, formula("SUM([.F4:.F6])"))+
-		`</table:table><table:table table:name="Cities">`+row("City", "Country")+row("Zürich", "CH")+row("Oslo", "NO")+`</table:table>`)
+		`</table:table><table:table table:name="Cities">`+row("City", "Country")+row("Zürich", "CH")+row("Oslo", "NO")+
+		`</table:table><table:table table:name="Kinds">`+row("Text", "Joined", "Number", "Ratio")+kinds.String()+`</table:table>`)
 }
 
 // darkness is the share of a JPEG's pixels that are dark.
@@ -103,6 +113,7 @@ func TestFilesSavedByLibreOffice(t *testing.T) {
 	files["locked.pdf"] = office.Save(`pdf:writer_pdf_Export:{"EncryptFile":{"type":"boolean","value":"true"},"DocumentOpenPassword":{"type":"string","value":"sesame"}}`, "handbook.fodt")["handbook.pdf"]
 	maps.Copy(files, office.With("scan.pdf", files["scan.pdf"]).Save("tiff", "scan.pdf"))
 	files["cut.doc"] = files["handbook.doc"][:len(files["handbook.doc"])/2]
+	files["cut.xls"] = files["ledger.xls"][:len(files["ledger.xls"])/2]
 	model, settings := withModel(t)
 	admin := user{workspace(t, settings, files).Serve().Connect()}
 
@@ -147,7 +158,7 @@ func TestFilesSavedByLibreOffice(t *testing.T) {
 			}
 		})
 	}
-	for name, sheet := range map[string]string{"ledger.xlsx": "Orders 2026", "ledger.xlsm": "Orders 2026", "ledger.csv": "data"} {
+	for name, sheet := range map[string]string{"ledger.xlsx": "Orders 2026", "ledger.xlsm": "Orders 2026", "ledger.xls": "Orders 2026", "ledger.csv": "data"} {
 		t.Run(name, func(t *testing.T) {
 			u := admin.in(t)
 			harness.Equal(t, u.sql(name, fmt.Sprintf(`SELECT City, sum(Amount) FROM %q GROUP BY 1`, sheet)).Get("rows").Raw, `[["Oslo",2400.5],["Zürich",20.29]]`)
@@ -156,12 +167,20 @@ func TestFilesSavedByLibreOffice(t *testing.T) {
 			harness.Equal(t, result.Get("citations.0.sheet").Str, sheet)
 			if sheet != "data" {
 				harness.Equal(t, u.sql(name, `SELECT sum(Units) FROM "Orders 2026" JOIN Cities USING (City) WHERE Country = 'ch'`).Get("rows").Raw, "[[4]]")
+				kinds := u.sql(name, "SELECT Text, Joined FROM Kinds").Get("rows").Array()
+				harness.Equal(t, len(kinds), 1000)
+				for n, cells := range kinds {
+					harness.Equal(t, cells.Raw, fmt.Sprintf(`["%s","%[1]s!"]`, remark(n)))
+				}
+				result = u.sql(name, "SELECT sum(Number), count(Ratio), min(Ratio) FROM Kinds")
+				harness.Equal(t, result.Get("rows").Raw, "[[-500,999,-1]]")
+				harness.Contains(t, result.Get("notes").Raw, "row 502 has the error #DIV/0!")
 			}
 		})
 	}
 	t.Run("refusals", func(t *testing.T) {
 		u := admin.in(t)
-		harness.Contains(t, u.fail("invalid_argument", "query_spreadsheet", "document", "ledger.xls"), "ledger.xls", "old XLS format")
+		harness.Contains(t, u.fail("invalid_argument", "query_spreadsheet", "document", "cut.xls"), "cut.xls", "damaged")
 		for name, cause := range map[string]string{"locked.pdf": "is encrypted", "scan.docx": "has pictures", "scan.doc": "has pictures", "cut.doc": "damaged"} {
 			harness.Contains(t, u.fail("invalid_argument", "read_full_document", "document", name), name, cause)
 		}

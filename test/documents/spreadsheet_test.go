@@ -15,6 +15,7 @@ func TestSpreadsheets(t *testing.T) {
 	w := workspace(t, settings, harness.Files{
 		"sales.csv":    "Region,Units,Amount,Account\nNorth,1,0.1,9007199254740993\nsouth,2,0.2,2\nSouth,4,\"1,200.50\",3\n",
 		"subtotal.csv": "Team,Cost\nA,1\nA,2\nA total,3\nB,4\nB total,4\nGrand total,7\n",
+		"days.csv":     "Day,Cost\n2026-01-05,1\n2026-01-06,2\nTotal,3\n2026-02-01,4\n2026-02-02,8\nTotal,12\n",
 		"bare.csv":     "Team,Cost\nA,1\nB,2\n,3\n",
 		"oil.csv":      "Company,Barrels\nShell,5\nTotal,7\nBP,1\n",
 		"gaps.csv":     "Name,Score,Day\na,10,01/02/2024\nb,n/a,03/04/2024\nc,9,05/06/2024\n",
@@ -52,6 +53,7 @@ func TestSpreadsheets(t *testing.T) {
 		harness.Contains(t, result.Get("notes").Raw, "data totals")
 		harness.Equal(t, u.sql("subtotal.csv", `SELECT _row FROM "data totals"`).Get("rows").Raw, "[[4],[6],[7]]")
 		harness.Equal(t, u.sql("bare.csv", "SELECT sum(Cost) FROM data").Get("rows").Raw, "[[3]]")
+		harness.Equal(t, u.sql("days.csv", "SELECT sum(Cost), max(Day) FROM data").Get("rows").Raw, `[[15,"2026-02-02"]]`)
 		result = u.sql("oil.csv", "SELECT sum(Barrels) FROM data")
 		harness.Equal(t, result.Get("rows").Raw, "[[13]]")
 		harness.Contains(t, result.Get("notes").Raw, "rows [3] are called totals")

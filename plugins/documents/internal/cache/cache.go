@@ -5,6 +5,7 @@ package cache
 import (
 	"bufio"
 	"encoding/gob"
+	"errors"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -12,8 +13,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/google/renameio/v2"
 )
 
 // The folder is pruned of what is older than maxAge, and then of the oldest past maxBytes.
@@ -67,16 +66,16 @@ func (c *Cache) put(digest, item string, value any) error {
 	if err := c.Prepare(digest); err != nil {
 		return err
 	}
-	path := c.Path(digest, item)
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	file, err := os.CreateTemp(filepath.Join(c.dir, digest), "writing-")
 	if err != nil {
 		return err
 	}
-	defer file.Cleanup() //nolint:errcheck // it is a temporary file
-	if err := gob.NewEncoder(file).Encode(value); err != nil {
+	defer os.Remove(file.Name())
+	// There is no sync: an item that a crash cuts short does not decode.
+	if err := errors.Join(gob.NewEncoder(file).Encode(value), file.Close()); err != nil {
 		return err
 	}
-	return file.CloseAtomicallyReplace()
+	return os.Rename(file.Name(), c.Path(digest, item))
 }
 
 // Forget removes all of a document's items.

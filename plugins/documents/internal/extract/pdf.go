@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/klippa-app/go-pdfium"
@@ -19,6 +21,8 @@ const (
 	scanShapes = 300
 	// formDepth is how far into nested groups a picture is looked for.
 	formDepth = 4
+	// sharedFrom is how many pages make a second instance worth its start.
+	sharedFrom = 16
 	// pageSide is the longer side of a drawn page, in pixels: about 140 dpi on A4.
 	pageSide = 1600
 )
@@ -45,19 +49,48 @@ func (e *engine) read(ctx context.Context, data []byte, admit func(Shape) error)
 		case document.Pages == 0:
 			return damaged(errors.New("it has no pages"))
 		}
-		total := 0
-		for n := range document.Pages {
-			part, err := f.part(n + 1)
-			if err != nil {
-				return err
-			}
-			if total += len(part.Text); total > maxText {
-				return tooMuchText()
-			}
-			document.Parts = append(document.Parts, part)
+		pages := &pageQueue{parts: make([]Part, document.Pages)}
+		document.Parts = pages.parts
+		// A second instance shares the work if one is free. It is stopped once the first
+		// has no more pages to take, and the first then reads any that it left.
+		var second sync.WaitGroup
+		ctx, stop := context.WithCancel(ctx)
+		if document.Pages >= sharedFrom {
+			second.Go(func() { _ = e.open(ctx, data, pages.work) })
 		}
-		return nil
+		err = pages.work(f)
+		stop()
+		if second.Wait(); err != nil {
+			return err
+		}
+		pages.taken.Store(0)
+		return pages.work(f)
 	})
+}
+
+// A pageQueue hands out the pages that are still to be read.
+type pageQueue struct {
+	parts       []Part
+	taken, text atomic.Int64
+}
+
+func (q *pageQueue) work(f pdfFile) error {
+	for q.text.Load() <= maxText {
+		page := int(q.taken.Add(1))
+		if page > len(q.parts) {
+			return nil
+		}
+		if q.parts[page-1].Page != 0 {
+			continue
+		}
+		part, err := f.part(page)
+		if err != nil {
+			return err
+		}
+		q.parts[page-1] = part
+		q.text.Add(int64(len(part.Text)))
+	}
+	return tooMuchText()
 }
 
 func (e *engine) draw(ctx context.Context, data []byte, pages []int, yield func(int, []byte)) error {
@@ -157,34 +190,44 @@ func (f pdfFile) isScan(page requests.Page, textless bool) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if !f.hasPicture(object.PageObject, formDepth, &shapes) {
+		if has, err := f.hasPicture(object.PageObject, formDepth, &shapes); err != nil {
+			return false, err
+		} else if !has {
 			continue
 		}
-		if box, err := f.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject}); err == nil {
-			covered += float64((box.Right - box.Left) * (box.Top - box.Bottom))
+		box, err := f.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject})
+		if err != nil {
+			return false, err
 		}
+		covered += float64((box.Right - box.Left) * (box.Top - box.Bottom))
 	}
 	return shapes >= scanShapes || covered >= scanCover*size.Width*size.Height, nil
 }
 
 // hasPicture reports whether an object is or holds a picture, and counts the shapes that it passes.
-func (f pdfFile) hasPicture(object references.FPDF_PAGEOBJECT, depth int, shapes *int) bool {
+func (f pdfFile) hasPicture(object references.FPDF_PAGEOBJECT, depth int, shapes *int) (bool, error) {
 	kind, err := f.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object})
 	if err != nil {
-		return false
+		return false, err
 	}
 	if kind.Type == enums.FPDF_PAGEOBJ_PATH {
 		*shapes++
 	}
 	if kind.Type != enums.FPDF_PAGEOBJ_FORM || depth == 0 {
-		return kind.Type == enums.FPDF_PAGEOBJ_IMAGE
+		return kind.Type == enums.FPDF_PAGEOBJ_IMAGE, nil
 	}
 	members, err := f.FPDFFormObj_CountObjects(&requests.FPDFFormObj_CountObjects{PageObject: object})
-	for n := 0; err == nil && n < members.Count && *shapes < scanShapes; n++ {
+	if err != nil {
+		return false, err
+	}
+	for n := 0; n < members.Count && *shapes < scanShapes; n++ {
 		member, err := f.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: object, Index: uint64(n)})
-		if err == nil && f.hasPicture(member.PageObject, depth-1, shapes) {
-			return true
+		if err != nil {
+			return false, err
+		}
+		if has, err := f.hasPicture(member.PageObject, depth-1, shapes); has || err != nil {
+			return has, err
 		}
 	}
-	return false
+	return false, nil
 }

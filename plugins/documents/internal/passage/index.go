@@ -2,6 +2,7 @@ package passage
 
 import (
 	"cmp"
+	"hash/fnv"
 	"math"
 	"slices"
 	"strings"
@@ -19,31 +20,59 @@ import (
 // does not change, and a query's statistics come only from those that it is put to.
 type Index struct {
 	Passages []Passage
-	postings map[string][]posting
+	// postings are sorted, so those of one term are together.
+	postings []posting
 	lengths  []int32
 	// Size is about the bytes of memory that it takes.
 	Size int
 }
 
-type posting struct{ passage, count int32 }
+// A posting is a term's hash, a passage that has it, and how often, from the high bits down.
+type posting uint64
+
+const (
+	countBits   = 6
+	passageBits = 24
+	termShift   = countBits + passageBits
+)
+
+func (p posting) count() int   { return int(p & (1<<countBits - 1)) }
+func (p posting) passage() int { return int(p >> countBits & (1<<passageBits - 1)) }
+
+// termOf returns the least posting that a term can have, which is never 0.
+func termOf(term string) posting {
+	h := fnv.New64a()
+	h.Write([]byte(term))
+	// The high bits of FNV hardly depend on the last letter.
+	return max(posting(h.Sum64()^h.Sum64()>>32)<<termShift, 1<<termShift)
+}
+
+func (x *Index) postingsOf(term posting) []posting {
+	from, _ := slices.BinarySearch(x.postings, term)
+	to, _ := slices.BinarySearch(x.postings, term|(1<<termShift-1))
+	return x.postings[from:to]
+}
 
 // NewIndex splits and indexes a document.
-func NewIndex(parts []extract.Part) *Index {
-	x := &Index{Passages: Split(parts), postings: map[string][]posting{}}
+func NewIndex(parts []extract.Part, stems Stemmer) *Index {
+	x := &Index{Passages: Split(parts)}
 	x.lengths = make([]int32, len(x.Passages))
-	stems := stemmer{}
+	var terms []posting
 	for n, p := range x.Passages {
-		stems.terms(p.Gist(), func(term string) {
-			x.lengths[n]++
-			if list := x.postings[term]; len(list) > 0 && list[len(list)-1].passage == int32(n) {
-				list[len(list)-1].count++
-			} else {
-				x.postings[term] = append(list, posting{int32(n), 1})
+		terms = stems.terms(terms[:0], p.Gist())
+		slices.Sort(terms)
+		for at, term := range terms {
+			if last := len(x.postings) - 1; at == 0 || term != terms[at-1] {
+				x.postings = append(x.postings, term|posting(n)<<countBits|1)
+			} else if x.postings[last].count() < 1<<countBits-1 {
+				x.postings[last]++
 			}
-		})
-		x.Size += len(p.Text) + 12*int(x.lengths[n])
+		}
+		x.lengths[n], x.Size = int32(len(terms)), x.Size+len(p.Text)+64
 	}
-	x.Size += 80 * len(x.postings)
+	x.postings = slices.Clone(x.postings)
+	slices.Sort(x.postings)
+	x.Size += 8 * len(x.postings)
 	return x
 }
 
@@ -62,10 +91,14 @@ func unspaced(r rune) bool {
 
 const stopWords = " a an and are as at be by can do does for from how i in is it me my of on or our that the their there this to was we were what when where which who why will with you your "
 
-// A stemmer remembers the term of each word, which is "" for one that says nothing.
-type stemmer map[string]string
+// A Stemmer remembers the terms of words. Documents that are indexed in turn share one.
+type Stemmer map[string]posting
 
-func (s stemmer) term(word string) string {
+// mostStems bounds what a [Stemmer] remembers.
+const mostStems = 200_000
+
+// term returns 0 for a word that says nothing.
+func (s Stemmer) term(word string) posting {
 	term, known := s[word]
 	if known {
 		return term
@@ -77,17 +110,19 @@ func (s stemmer) term(word string) string {
 	if !strings.Contains(stopWords, " "+letters.String()+" ") && len(word) < 100 {
 		env := snowballstem.NewEnv(letters.String())
 		english.Stem(env)
-		term = env.Current()
+		term = termOf(env.Current())
 	}
-	s[word] = term
+	if len(s) < mostStems {
+		s[word] = term
+	}
 	return term
 }
 
-// terms yields a text's words, and in scripts without spaces its letters and their pairs.
-func (s stemmer) terms(text string, yield func(string)) {
+// terms appends a text's words, and in scripts without spaces its letters and their pairs.
+func (s Stemmer) terms(terms []posting, text string) []posting {
 	word := func(word string) {
-		if term := s.term(word); term != "" {
-			yield(term)
+		if term := s.term(word); term != 0 {
+			terms = append(terms, term)
 		}
 	}
 	// broken is the start of a word that a hyphen split over two lines.
@@ -113,11 +148,12 @@ func (s stemmer) terms(text string, yield func(string)) {
 			previous = ""
 			continue
 		}
-		if yield(string(r)); previous != "" {
-			yield(previous + string(r))
+		if terms = append(terms, termOf(string(r))); previous != "" {
+			terms = append(terms, termOf(previous+string(r)))
 		}
 		previous = string(r)
 	}
+	return terms
 }
 
 // A Source is an index with the vectors of its first passages, if there are any.
@@ -189,19 +225,18 @@ func bm25(query string, sources []Source) [][]float64 {
 			passages, length = passages+1, length+float64(n)
 		}
 	}
-	var terms []string
-	stemmer{}.terms(query, func(term string) { terms = append(terms, term) })
+	terms := Stemmer{}.terms(nil, query)
 	slices.Sort(terms)
 	for _, term := range slices.Compact(terms) {
 		having := 0.0
 		for _, source := range sources {
-			having += float64(len(source.postings[term]))
+			having += float64(len(source.postingsOf(term)))
 		}
 		rarity := math.Log(1 + (passages-having+0.5)/(having+0.5))
 		for s, source := range sources {
-			for _, p := range source.postings[term] {
-				count, relative := float64(p.count), float64(source.lengths[p.passage])*passages/length
-				scores[s][p.passage] += rarity * count * (k1 + 1) / (count + k1*(1-b+b*relative))
+			for _, p := range source.postingsOf(term) {
+				count, relative := float64(p.count()), float64(source.lengths[p.passage()])*passages/length
+				scores[s][p.passage()] += rarity * count * (k1 + 1) / (count + k1*(1-b+b*relative))
 			}
 		}
 	}

@@ -96,11 +96,23 @@ func (s source) read(options table.Options) (*sheet, error) {
 		return nil, err
 	}
 	totals, labels := findTotals(cells)
-	// The word Total makes text of a column of dates or numbers.
-	if len(labels) > 0 {
-		options.Nulls = slices.Concat(options.Nulls, labels)
-		if cells, err = s.cells(options); err != nil {
-			return nil, err
+	if len(labels) == 0 {
+		return &sheet{cells, s.name, totals}, nil
+	}
+	// The word Total makes text of a column of dates or numbers, so the sheet is read again without it.
+	options.Nulls = slices.Concat(options.Nulls, labels)
+	data := map[int]bool{}
+	for row := range cells.Len() {
+		_, total := slices.BinarySearch(totals, row)
+		data[cells.Line(row)] = !total
+	}
+	if cells, err = s.cells(options); err != nil {
+		return nil, err
+	}
+	totals = nil
+	for row := range cells.Len() {
+		if !data[cells.Line(row)] {
+			totals = append(totals, row)
 		}
 	}
 	return &sheet{cells, s.name, totals}, nil
