@@ -198,6 +198,11 @@ func (r *Reader) ReadAll() (*Table, error) {
 			return nil, tooLarge("the cells up to row %d hold more text than the limit of %s", r.line, humanize.IBytes(uint64(limit)))
 		}
 	}
+	for place, column := range r.place {
+		if column >= 0 {
+			t.Columns[column].Place = place
+		}
+	}
 	r.typeColumns(t)
 	t.Notes = r.notes
 	return t, nil
