@@ -80,7 +80,7 @@ business_processes:
   Paired: {events: {file: paired.xes}, pair_lifecycle: true}
   Open steps: {events: {record_type: Steps}, case_id: ticket}
   Secured: {events: {record_type: Steps}, cases: {record_type: Tickets}, case_id: ticket}
-  Granted: {events: {record_type: Steps}, cases: {record_type: Tickets}, case_id: ticket, case_name: "case:subject", viewers: [ops]}
+  Granted: {events: {record_type: Steps}, cases: {record_type: Tickets}, case_id: ticket, case_name: subject, viewers: [ops]}
   Greetings: {events: {workflow: greet}}
   Everything: {events: {workflow: "*"}, viewers: [ops]}`,
 		"workflows/greet.yaml": `
@@ -281,7 +281,7 @@ business_processes:
     kpis:
       Late: {type: SLA}
     attributes: {a: {level: ROW}}`)})
-	harness.Contains(t, w.Try("validate").String(),
+	harness.Contains(t, w.Try("check").String(),
 		"appian.yaml:2: business_processes.Empty.events: needs one of",
 		`appian.yaml:4: business_processes.Wrong.events.record_type: there is no record type "Steps"`,
 		`appian.yaml:6: business_processes.Wrong.views.Slow.filters.0.operator: "OVER" is not one of`,

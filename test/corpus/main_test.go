@@ -13,4 +13,4 @@ import (
 
 var data = flag.String("data", "", "folder that holds specs/, specs-original/ and oas-examples/")
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m, "appian") }

@@ -158,6 +158,9 @@ func TestFilterFaults(t *testing.T) {
 	if ids(saved) != "1234" || len(saved.Notes) != 1 {
 		t.Errorf("a saved filter of an activity that is gone keeps %q, and notes %q", ids(saved), saved.Notes)
 	}
+	if _, err := all.WhereSaved("view", parse[[]Filter](`[{"type":"ATTRIBUTE","attribute":"gone","operator":"NOT_EQUALS","values":["x"]}]`)); err == nil {
+		t.Error("a saved filter of an attribute that is gone lets cases through")
+	}
 }
 
 func TestReferenceAgreesWithChecks(t *testing.T) {

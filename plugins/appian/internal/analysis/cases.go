@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/eventlog"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
+	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
 // A CaseQuery asks for a page of cases.
@@ -124,11 +125,14 @@ func (m *Model) shown(names []string, usual func(*eventlog.Attribute) bool) (sho
 	return shown, nil
 }
 
+// maxEvents bounds the events in one answer.
+const maxEvents = 25_000
+
 // An EventQuery asks for the events of some cases.
 type EventQuery struct {
 	CaseIDs          []string `json:"caseIds" minItems:"1" maxItems:"50"`
 	Attributes       []string `json:"attributes,omitzero" jsonschema:"Those to show; by default all that belong to events"`
-	MaxEventsPerCase int      `json:"maxEventsPerCase,omitzero" minimum:"1" maximum:"10000" default:"500"`
+	MaxEventsPerCase int      `json:"maxEventsPerCase,omitzero" minimum:"1" maximum:"25000" default:"500"`
 }
 
 // Traces are the answer to an [EventQuery].
@@ -164,6 +168,7 @@ func (s *Selection) FindEvents(q EventQuery) (*Traces, error) {
 		return nil, err
 	}
 	out := &Traces{Cases: []Trace{}, NotFound: []string{}, Notes: s.Notes}
+	events := 0
 	for i, id := range q.CaseIDs {
 		if slices.Contains(q.CaseIDs[:i], id) {
 			continue
@@ -179,7 +184,11 @@ func (s *Selection) FindEvents(q EventQuery) (*Traces, error) {
 			}
 			at = slices.Index(s.Cases, named[0])
 		}
-		out.Cases = append(out.Cases, s.trace(s.Cases[at], cmp.Or(q.MaxEventsPerCase, 500), shown))
+		trace := s.trace(s.Cases[at], cmp.Or(q.MaxEventsPerCase, 500), shown)
+		if events += len(trace.Events); events > maxEvents {
+			return nil, sdk.Errorf(sdk.CodeTooLarge, "an answer may have %d events", maxEvents).WithHint("ask for fewer cases, or lower maxEventsPerCase")
+		}
+		out.Cases = append(out.Cases, trace)
 	}
 	return out, nil
 }

@@ -61,8 +61,8 @@ func (s *Selection) Where(field string, filters []Filter) (*Selection, error) {
 	return s.where(&resolver{Model: s.Model}, field, filters)
 }
 
-// WhereSaved is [Selection.Where] for saved filters, in which a name that the log
-// lacks is a note and no error.
+// WhereSaved is [Selection.Where] for saved filters, in which an activity that the
+// log lacks is a note and no error.
 func (s *Selection) WhereSaved(field string, filters []Filter) (*Selection, error) {
 	return s.where(&resolver{Model: s.Model, lenient: true}, field, filters)
 }

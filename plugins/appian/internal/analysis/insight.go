@@ -72,8 +72,6 @@ type search struct {
 	// held lists the factors of each row, and singles has each factor's tally.
 	held    [][]int32
 	singles []tally
-	// pairs keeps the results of extend for single factors.
-	pairs map[int32][]tally
 	// variance and reach describe the rows' ranks.
 	variance, reach float64
 }
@@ -87,7 +85,7 @@ func (s *Selection) Insights(ctx context.Context, kpi SavedKPI, options InsightO
 	if err != nil {
 		return nil, err
 	}
-	x := &search{study: newStudy(m), model: s.Model, minCases: cmp.Or(options.MinCases, DefaultMinCases), pairs: map[int32][]tally{}}
+	x := &search{study: newStudy(m), model: s.Model, minCases: cmp.Or(options.MinCases, DefaultMinCases)}
 	x.rankRows()
 	x.findFactors(s.defining(kpi.KPI))
 	limit, depth := cmp.Or(options.Limit, 10), cmp.Or(options.MaxFactors, 3)
@@ -209,17 +207,11 @@ func worse(child, parent *tally) bool { return child.mean() > parent.mean()*(1+1
 
 // extend tallies some factors together with each other one, in one pass over their cases.
 func (x *search) extend(factors []int32) []tally {
-	if known, ok := x.pairs[factors[0]]; ok && len(factors) == 1 {
-		return known
-	}
 	tallies := make([]tally, len(x.factors))
 	for _, row := range x.rowsOf(factors) {
 		for _, f := range x.held[row] {
 			tallies[f].add(&x.rows[row])
 		}
-	}
-	if len(factors) == 1 {
-		x.pairs[factors[0]] = tallies
 	}
 	return tallies
 }

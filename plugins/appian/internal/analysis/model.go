@@ -91,8 +91,9 @@ func (r *resolver) automation(a Automation) []bool {
 // on with a stand-in that nothing matches.
 type resolver struct {
 	*Model
-	// lenient turns an unknown name into a note. It is for what was saved, and must
-	// still work when the data no longer has the name.
+	// lenient turns an unknown activity into a note. It is for what was saved, and
+	// must still work when no case has the activity. An unknown attribute stays a
+	// fault: after a column is renamed, NOT_EQUALS would let every case through.
 	lenient bool
 	notes   []string
 	err     error
@@ -113,7 +114,7 @@ func (r *resolver) note(err *sdk.Error) {
 }
 
 func (r *resolver) unknown(field, kind, name string, valid []string) {
-	if err := tool.Unknown(tool.InvalidArgument, field, kind, name, valid); r.lenient {
+	if err := tool.Unknown(tool.InvalidArgument, field, kind, name, valid); r.lenient && (kind == "activity" || len(r.CaseID) == 0) {
 		r.note(err)
 	} else {
 		r.fail(err)

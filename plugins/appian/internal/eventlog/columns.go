@@ -16,11 +16,14 @@ func (b *Builder) attributes(log *Log, byCase [][]int32) error {
 	o := b.options
 	user, errUser := b.find(role{"user", o.User, []string{"org:resource", "resource", "user"}, false}, EventLevel)
 	automation, errAutomation := b.find(role{"automation_type", o.AutomationType, []string{"automation type"}, false}, EventLevel)
-	caseName, errName := b.find(role{"case_name", o.CaseName, []string{"case name"}, false}, "")
+	names := b.names()
+	if i := slices.Index(names, o.CaseName); i >= 0 {
+		o.CaseName = b.columns[i].name
+	}
+	caseName, errName := b.find(role{"case_name", o.CaseName, []string{"case name", "case:name"}, false}, "")
 	if err := cmp.Or(errUser, errAutomation, errName); err != nil {
 		return err
 	}
-	names := b.names()
 	for _, name := range slices.Sorted(maps.Keys(o.Attributes)) {
 		if !slices.Contains(names, name) && len(b.end) > 0 {
 			return noColumn("attributes", name, names)

@@ -280,6 +280,17 @@ func (f *Fabric) Snapshot(ctx context.Context, store sdk.Store, name string) (*S
 	return states[0].data, nil
 }
 
+// Notice says what is wrong with a type's data, if anything.
+func (f *Fabric) Notice(name string, admin bool) string {
+	t := f.find(name)
+	if t == nil {
+		return ""
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.notice(t.name, admin)
+}
+
 // Changed says that the types' sources have changed, and begins their syncs. From now
 // on this replica's queries wait for the new data, and within a second those of the
 // others. An error means only that the others could not be told.

@@ -88,12 +88,12 @@ func (d *Definition) check(records Records) (faults []error) {
 			faults = append(faults, fmt.Errorf("%s%w", prefix, err))
 		}
 	}
-	if countSet(d.Events.File, d.Events.RecordType, d.Events.Workflow) != 1 {
+	if len(nonEmpty(d.Events.File, d.Events.RecordType, d.Events.Workflow)) != 1 {
 		add("events", errors.New(": needs one of file, record_type and workflow"))
 	}
 	add("events.", d.Events.check(records))
 	if c := d.Cases; c != nil {
-		if countSet(c.File, c.RecordType) != 1 || c.isXES() {
+		if len(nonEmpty(c.File, c.RecordType)) != 1 || c.isXES() {
 			add("cases", errors.New(": needs either a file that is a table, or a record_type"))
 		}
 		add("cases.", c.check(records))
@@ -126,6 +126,6 @@ func (d Dataset) check(records Records) error {
 	return d.Check()
 }
 
-func countSet(values ...string) int {
-	return len(slices.DeleteFunc(values, func(value string) bool { return value == "" }))
+func nonEmpty(values ...string) []string {
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 }

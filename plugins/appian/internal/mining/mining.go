@@ -26,6 +26,8 @@ type Records interface {
 	// Read returns a type's rows, and a version that changes with them. It is cheap
 	// until the scan is called.
 	Read(ctx context.Context, store sdk.Store, name string) (version int64, rows eventlog.Scan, err error)
+	// Notice says why a type's data is old, if it is.
+	Notice(name string, admin bool) string
 }
 
 // Processes are a workspace's business processes.
@@ -172,9 +174,11 @@ func (m *Processes) selectIn(ctx context.Context, store sdk.Store, p *process, a
 		return nil, now.missing(p.name, admin)
 	}
 	selection := now.data.model.All()
-	if notice := now.notice(p.name, admin); notice != "" {
-		selection.Notes = []string{notice}
+	notices := []string{now.notice(p.name, admin)}
+	for _, name := range p.recordTypes {
+		notices = append(notices, m.records.Notice(name, admin))
 	}
+	selection.Notes = append(selection.Notes, nonEmpty(notices...)...)
 	selection, err := selection.WhereSaved("views."+scope.ViewID+".filters", view.Filters)
 	if err == nil {
 		selection, err = selection.Where("filters", scope.Filters)
