@@ -159,6 +159,9 @@ func TestProcessMining(t *testing.T) {
 		harness.Equal(t, s.Get("[caseCount,rows,total,truncated]").Raw, `[200,[{"group":[["Receive","Assess","Pay"]],"values":[180,364800]}],2,true]`)
 		harness.Contains(t, text, "variant | case count | mean case duration", "Receive → Assess → Pay | 180 | 4d 5h 20m")
 
+		text, _ = mine(sales, "aggregate_business_process", "Claims", `"metrics":[{"type":"REWORK_RATE"}],"groupBy":[{"type":"VARIANT"}]`)
+		harness.Contains(t, text, "Receive → Assess ×2 → Pay | 100%")
+
 		text, s = mine(sales, "explore_attributes", "Claims", `"kpiId":"Late","limit":1`)
 		harness.Equal(t, s.Get("[baseline.value,values.0.value,values.0.kpiValue,values.0.impactScore]").Raw, `[0.2,"Post",1,40]`)
 		harness.Contains(t, text, "Channel | Post | 40 | 20 | 100% | 80% | 40")

@@ -78,7 +78,7 @@ func BenchmarkMining(b *testing.B) {
 // benchmarkMining reports Patchbay's figures, and returns those that pm4py has too.
 func benchmarkMining(b *testing.B, log string) (_ map[string]time.Duration, cases int64) {
 	w := harness.NewWorkspace(b, harness.Files{
-		"patchbay.yaml":      "limits: {calls_per_minute: 0}",
+		"patchbay.yaml":      "limits: {calls_per_minute: 0, result_bytes: 16000000}",
 		"appian/appian.yaml": "business_processes: {Loans: {events: {file: log.xes.gz}}}",
 	})
 	server := w.Serve()
@@ -109,6 +109,7 @@ func benchmarkMining(b *testing.B, log string) (_ map[string]time.Duration, case
 	ours["statistics"] = timed("statistics", 21, func() { call("model_statistics", scope) })
 	const variants = `"metrics":[{"type":"CASE_COUNT"}],"groupBy":[{"type":"VARIANT"}]`
 	ours["variants"] = timed("variants", 21, func() { call("aggregate_business_process", harness.With(scope, variants)) })
+	// That counted all the variants, and sent the commonest 50. This sends them all, and counts again for each page.
 	timed("all-variants", 3, func() {
 		for offset, more := 0, true; more; offset += 500 {
 			more = call("aggregate_business_process", harness.With(scope, variants, fmt.Sprintf(`"limit":500,"offset":%d`, offset))).Get("truncated").Bool()

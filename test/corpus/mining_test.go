@@ -4,7 +4,6 @@ package corpus
 
 import (
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,7 +38,8 @@ func TestCorpusOfEventLogs(t *testing.T) {
 	for _, log := range logs {
 		settings += fmt.Sprintf("  %s: {events: {file: %q}}\n", filepath.Base(log), log)
 	}
-	client := harness.NewWorkspace(t, harness.Files{"appian/appian.yaml": settings}).Serve().ConnectTo("/agent/default/mcp", harness.AdminKey)
+	w := harness.NewWorkspace(t, harness.Files{"patchbay.yaml": "limits: {result_bytes: 16000000}", "appian/appian.yaml": settings})
+	client := w.Serve().ConnectTo("/agent/default/mcp", harness.AdminKey)
 	unchecked := knownAnswers()
 	for i, theirs := range pm4py.Answers(t, logs...) {
 		file := filepath.Base(logs[i])
@@ -72,7 +72,7 @@ func TestCorpusOfEventLogs(t *testing.T) {
 
 func checkKnown(t *testing.T, s gjson.Result, want string) {
 	t.Helper()
-	rounded := func(r gjson.Result) string { return fmt.Sprintf("%.3f", math.Round(r.Num*1000)/1000) }
+	rounded := func(r gjson.Result) string { return fmt.Sprintf("%.3f", r.Num) }
 	got := fmt.Sprint(s.Get("caseCount"), " ", s.Get("eventCount"))
 	if words := strings.Fields(want); len(words) > 2 {
 		pair := strings.Join(words[6:len(words)-2], " ")

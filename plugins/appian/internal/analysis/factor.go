@@ -20,6 +20,10 @@ type factor struct {
 	index int32
 }
 
+// explains reports whether an attribute's values may be factors. A transition says
+// only how an activity was recorded.
+func (m *Model) explains(a *eventlog.Attribute) bool { return a.Categorical() && a != m.Lifecycle }
+
 func (m *Model) describe(f factor) Target {
 	switch f.kind {
 	case "ACTIVITY":
@@ -212,7 +216,7 @@ func (s *Selection) Explore(kpi SavedKPI, attributes []string, minCases int) (*E
 		return nil, err
 	}
 	if len(attributes) == 0 {
-		attributes = s.attributeNames((*eventlog.Attribute).Categorical)
+		attributes = s.attributeNames(s.explains)
 	}
 	r, study := &resolver{Model: s.Model}, newStudy(m)
 	for _, name := range distinct(attributes) {

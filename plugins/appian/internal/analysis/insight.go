@@ -148,7 +148,7 @@ func (s *Selection) defining(kpi KPI) definition {
 func (x *search) findFactors(d definition) {
 	m := x.model
 	for _, a := range m.Attributes {
-		if a.Categorical() && !d.attributes[a.Name] {
+		if m.explains(a) && !d.attributes[a.Name] {
 			x.addValues(m, a, x.minCases)
 		}
 	}

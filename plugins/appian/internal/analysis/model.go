@@ -152,7 +152,8 @@ func (r *resolver) attribute(field, name string) *eventlog.Attribute {
 func (r *resolver) numeric(field, name string) *eventlog.Attribute {
 	a := r.attribute(field, name)
 	if a.Type != eventlog.Number && len(a.Values) > 0 {
-		err := tool.Invalid(field, "the attribute %q is %s, not a number", name, a.Type)
+		err := tool.Invalid(field, "the attribute %q is %s, not a number", name, a.Type).
+			WithHint("if it should be one, some value is not; an admin finds it by giving the attribute the type NUMBER")
 		err.ValidValues = r.attributeNames(func(a *eventlog.Attribute) bool { return a.Type == eventlog.Number })
 		r.fail(err)
 	}

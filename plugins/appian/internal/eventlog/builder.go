@@ -179,6 +179,8 @@ type Builder struct {
 	start, end        []int64
 	hasStarts         bool
 	columns           []*column
+	// lifecycle is the column of transitions, once it has been looked for.
+	lifecycle *column
 	// unfinished counts the events that have begun and not ended.
 	unfinished int
 	notes      []string

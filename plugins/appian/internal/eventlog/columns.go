@@ -44,7 +44,7 @@ func (b *Builder) attributes(log *Log, byCase [][]int32) error {
 			return fmt.Errorf("attributes.%s: %w", names[i], err)
 		}
 		log.Attributes = append(log.Attributes, a)
-		for meant, place := range map[*column]**Attribute{user: &log.User, automation: &log.Automation, caseName: &log.CaseName} {
+		for meant, place := range map[*column]**Attribute{user: &log.User, automation: &log.Automation, b.lifecycle: &log.Lifecycle, caseName: &log.CaseName} {
 			if c == meant {
 				*place = a
 			}

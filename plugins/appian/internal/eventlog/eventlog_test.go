@@ -184,6 +184,8 @@ func TestTables(t *testing.T) {
 			"1; B 2-2; A 4-4; A 5-5 user=\"cy\"\n3 events are left out, as their transition is not complete"},
 		{"unfinished", "case,activity,start,end\n1,A,2026-01-01,2026-01-01\n1,B,2026-01-02,\n", Options{},
 			"1; A 0-0\n1 events have a start and no end, and are left out until they end"},
+		{"a number with a slip", "case,activity,end,n\n1,A,2026-01-01,1\n2,A,2026-01-01,two\n", Options{Attributes: map[string]AttributeOptions{"n": {Type: Number}}},
+			`error: column "n": "two" in row 3 is not of type decimal; correct it, or list it under nulls if it means no value`},
 		{"no rows", "case,activity,end\n", Options{}, ""},
 		{"no such column", "case,activity,finished\n1,A,2026-01-01\n", Options{End: "finshed"}, `error: end: there is no column "finshed"; did you mean "finished"?`},
 		{"no usual column", "case,step,end\n1,A,2026-01-01\n", Options{}, "error: set activity to one of the columns: case, step, end"},

@@ -12,7 +12,7 @@ func (b *Builder) applyLifecycle(byCase [][]int32) error {
 	if lifecycle == nil {
 		return err
 	}
-	lifecycle.wanted = EventLevel
+	b.lifecycle, lifecycle.wanted = lifecycle, EventLevel
 	// among tests an event's transition. One without any has completed, as XES has it.
 	among := func(transitions ...string) func(e int32) bool {
 		var set []bool

@@ -52,10 +52,10 @@ type Log struct {
 	Sequences  []Sequence
 	Variants   [][]int32
 
-	// Attributes are in the order of their names. User, Automation and CaseName are
-	// those among them with a meaning, or nil.
-	Attributes                 []*Attribute
-	User, Automation, CaseName *Attribute
+	// Attributes are in the order of their names. User, Automation, Lifecycle and
+	// CaseName are those among them with a meaning, or nil.
+	Attributes                            []*Attribute
+	User, Automation, Lifecycle, CaseName *Attribute
 
 	// Notes say what the source had that is not in the log.
 	Notes []string
@@ -113,7 +113,7 @@ func (l *Log) arrange(cases, first, events []int32) *Log {
 		arranged[a] = a.of(rows)
 		out.Attributes = append(out.Attributes, arranged[a])
 	}
-	out.User, out.Automation, out.CaseName = arranged[l.User], arranged[l.Automation], arranged[l.CaseName]
+	out.User, out.Automation, out.Lifecycle, out.CaseName = arranged[l.User], arranged[l.Automation], arranged[l.Lifecycle], arranged[l.CaseName]
 
 	out.indexTimes()
 	out.indexSequences()

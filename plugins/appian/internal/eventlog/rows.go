@@ -159,8 +159,11 @@ func (l *layout) addTable(t *table.Table) error {
 			continue
 		}
 		source, wanted := t.Columns[i], l.options.Attributes[strings.TrimPrefix(c.name, casePrefix)].Type
-		if source.Doubt != nil && (wanted == Number || wanted == DateTime) {
-			return source.Doubt
+		// A type that is asked for makes an error of a cell that is not of it, or is ambiguous.
+		if kind, ok := map[Type]table.Kind{Number: table.Decimal, DateTime: table.DateTime}[wanted]; ok && !source.Empty() {
+			if err := source.As(kind); err != nil {
+				return err
+			}
 		}
 		switch kind := source.Type.Kind; {
 		case kind == table.Text || kind == table.Time || wanted == Text:

@@ -74,7 +74,7 @@ func cell(value any) string {
 	case time.Time:
 		return v.Format(time.RFC3339Nano)
 	case []string:
-		return strings.Join(v, " → ")
+		return path(v)
 	case analysis.Link:
 		return v.From + " → " + v.To
 	case map[string]any:
@@ -87,6 +87,22 @@ func cell(value any) string {
 		return compact(v)
 	}
 	return fmt.Sprint(value)
+}
+
+// path spells a variant, with each run of one activity once.
+func path(activities []string) string {
+	var steps []string
+	for len(activities) > 0 {
+		step, n := activities[0], 1
+		for n < len(activities) && activities[n] == step {
+			n++
+		}
+		if activities = activities[n:]; n > 1 {
+			step += " ×" + strconv.Itoa(n)
+		}
+		steps = append(steps, step)
+	}
+	return strings.Join(steps, " → ")
 }
 
 func compact(value any) string {
