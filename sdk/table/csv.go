@@ -92,10 +92,11 @@ func (p *csvParser) evenness(from int) (score, width int) {
 			above++
 		}
 	}
-	if above > 0 && (split < 2 || split*2 <= rows || score < 0) {
+	// Below rows of one cell, a few that split are more likely values than a table under a title.
+	width, alike := commonest(widths)
+	if above > 0 && (split < 2 && width < 3 || split*2 <= rows || score < 0) {
 		return 0, 0
 	}
-	width, alike := commonest(widths)
 	return score + split + alike, width
 }
 

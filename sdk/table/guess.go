@@ -66,11 +66,11 @@ func (g *Guess) Add(cell Cell, line int) {
 		return
 	}
 	g.values++
-	if g.dates > 0 && g.addMoment(cell, line) || g.addNumber(cell, line) || g.addMoment(cell, line) {
+	if cell.Form == Plain && cell.Text[0] > '9' && (strings.EqualFold(cell.Text, "true") || strings.EqualFold(cell.Text, "false")) {
+		g.booleans++
 		return
 	}
-	if cell.Form == Plain && (strings.EqualFold(cell.Text, "true") || strings.EqualFold(cell.Text, "false")) {
-		g.booleans++
+	if g.dates > 0 && g.addMoment(cell, line) || g.addNumber(cell, line) || g.addMoment(cell, line) {
 		return
 	}
 	g.texts++

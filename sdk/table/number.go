@@ -55,7 +55,7 @@ func scanNumber(cell Cell) (n numeral) {
 		return n
 	}
 	if at := strings.IndexAny(s, "eE"); at > 0 {
-		if _, err := strconv.ParseInt(s[at+1:], 10, 16); err != nil {
+		if _, err := strconv.ParseInt(s[at+1:], 10, 16); err != nil || n.unit != 0 {
 			return numeral{}
 		}
 		n.body, n.exponent = s[:at], s[at:]
