@@ -131,5 +131,5 @@ func (s Settings) Fingerprint(env tool.Env) string {
 func (s Settings) maxRows() int { return cmp.Or(s.RowLimit, DefaultMaxRows) }
 
 func (s Settings) errTooManyRows() error {
-	return sdk.Errorf(sdk.CodeTooLarge, "there are more than %d rows; narrow the source, or raise max_rows", s.maxRows())
+	return sdk.Errorf(sdk.CodeTooLarge, "the table has more than the limit of %d rows; narrow the source, or raise max_rows", s.maxRows())
 }
