@@ -28,10 +28,10 @@ type Variable struct {
 	Fields map[string]Variable `json:"fields,omitempty"`
 }
 
-// SetShort reads a type alone: "integer", "text[]" for a list, "date?" if optional.
+// SetShort reads a type alone: "integer", "optional date", "list of text".
 func (v *Variable) SetShort(text string) {
-	text, v.Optional = strings.CutSuffix(text, "?")
-	text, v.Multiple = strings.CutSuffix(text, "[]")
+	text, v.Optional = strings.CutPrefix(text, "optional ")
+	text, v.Multiple = strings.CutPrefix(text, "list of ")
 	v.Type = Type(text)
 }
 
@@ -74,7 +74,7 @@ func (v Variable) Kind() Type {
 func (v Variable) Check(fault func(path []string, message string)) {
 	switch kind := v.Kind(); {
 	case !slices.Contains(Types(), kind):
-		fault(nil, fmt.Sprintf("there is no type %.50q; the types are %v, with [] after one for a list and ? if it is optional", v.Type, Types()))
+		fault(nil, fmt.Sprintf("there is no type %.50q; the types are %v, as in: optional list of text", v.Type, Types()))
 	case v.Choices != nil && kind != Text:
 		fault([]string{"choices"}, "only a text has choices")
 	case v.Fields != nil && kind != Record:

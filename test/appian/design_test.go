@@ -50,7 +50,7 @@ rules:
     queries: {pay: {sql: SELECT amount FROM Pay}}
     expression: sum(pay.map(p => p.amount))
   greet:
-    inputs: {names: "string[]", word: "text?"}
+    inputs: {names: list of string, word: optional text}
     expression: '={{ word ?? "Hello" }}, {{ names.join(" and ") }}'
     output: text
   ratio: {inputs: {n: number}, expression: 1 / n, output: integer}
