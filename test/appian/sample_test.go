@@ -60,7 +60,7 @@ func TestTheSampleDesk(t *testing.T) {
 	})
 
 	t.Run("chart the average cycle time by region", func(t *testing.T) {
-		harness.Contains(t, client.Call("appian_data_catalog_metadata", `{"query":"cycle time"}`).Text, "Support Case", "cycleTimeHours", "region")
+		harness.Contains(t, client.Call("appian_data_catalog_metadata", `{"query":"cycle time"}`).Text, "Support_Case", "cycleTimeHours", "region")
 		report := client.Call("appian_create_report", `{"name":"Cycle time by region","config":{"dataset":"Support Case","type":"BAR",
 			"measures":[{"function":"AVG","field":"cycleTimeHours"}],"groupings":[{"field":"region"}]}}`)
 		harness.Contains(t, report.Text, "Cycle time by region", server.URL+"/console/apps/appian/pages/")
