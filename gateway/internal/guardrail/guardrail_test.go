@@ -45,9 +45,9 @@ func TestWhatIsFound(t *testing.T) {
 			"4111\u00a01111\u00a01111\u00a01111", "4111\u200b111111111111", "４１１１１１１１１１１１１１１１", `"{\"card\":\"x\\n4111111111111111\"}"`,
 		},
 		"iban":       {"DE89370400440532013000", "to GB82 WEST 1234 5698 7654 32 today", "iban:nl91abna0417164300."},
-		"ssn":        {"123-45-6789", "SSN 123 45 6789.", "000-45-6789 or 123-45-6789", "123–45–6789"},
+		"ssn":        {"123-45-6789", "SSN 123 45 6789.", "000-45-6789 or 123-45-6789", "123–45–6789", `123\-45\-**6789**`, "123&#45;45-6789"},
 		"ip_address": {"from 203.0.113.9.", "ip:203.0.113.9:8080", "[2001:db8::1]:80"},
-		"word":       {"about project\n x.", "I like c++!", "CAFE\u0301", "这是机密文件", "Pro\u00adject X", "这是Project X的"},
+		"word":       {"about project\n x.", "I like c++!", "Project *X*", "CAFE\u0301", "这是机密文件", "Pro\u00adject X", "这是Project X的"},
 		"pattern":    {"key sk-abcdefgh", `"key\nsk-abcdefgh"`},
 		"": {
 			"", "@example.com", "react@19.3.1", "logo@2x.png", "meet @ noon.Then", "user@localhost",

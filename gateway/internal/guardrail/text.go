@@ -1,6 +1,7 @@
 package guardrail
 
 import (
+	"html"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,8 @@ import (
 // maxNesting bounds how deep JSON within JSON's strings is read.
 const maxNesting = 4
 
+var marks = strings.NewReplacer("*", "", "`", "", "~", "", `\`, "")
+
 var escape = regexp.MustCompile(`\\u([dD][89abAB][[:xdigit:]]{2})\\u([[:xdigit:]]{4})|\\u[[:xdigit:]]{4}|\\["\\/bfnrt]`)
 
 // readings returns a text as it is written, and as a reader would take it.
@@ -23,7 +26,15 @@ func readings(text string) []string {
 	for range maxNesting {
 		read = unescape(read)
 	}
-	return slices.Compact([]string{text, plain(text), plain(read)})
+	return slices.Compact([]string{text, plain(text), plain(read), plain(unmark(read))})
+}
+
+// unmark returns about what is left of Markdown once it is rendered.
+func unmark(text string) string {
+	if !strings.ContainsAny(text, "*`~\\&") {
+		return text
+	}
+	return html.UnescapeString(marks.Replace(text))
 }
 
 // unescape undoes JSON's escapes, wherever they stand: JSON comes in code fences

@@ -67,7 +67,7 @@ func (x *exchange) ask(ctx context.Context, to route, q question) (_ Message, er
 	for i := 0; ; i++ {
 		model := to.Models[i]
 		d, err := x.askModel(ctx, to, model, &q)
-		answer := Message{Role: Assistant, Model: to.name + "/" + model, Text: strings.ToValidUTF8(d.text.String(), "\uFFFD")}
+		answer := Message{Role: Assistant, Model: to.name + "/" + model, Text: d.text.String()}
 		if err == nil {
 			answer.Calls, answer.Thoughts = d.toolCalls(&q), d.signedThoughts()
 			return answer, nil
@@ -103,6 +103,7 @@ func (x *exchange) askModel(ctx context.Context, to route, model string, q *ques
 		err := x.models.send(ctx, to, model, q, sent, d)
 		x.usage.Add(d.usage)
 		if err == nil && avoid != known {
+			avoid.responseFormat = false // it may be this schema alone that is refused
 			x.models.quirks.Store(server, avoid)
 		}
 		if err == nil || d.shown() || ctx.Err() != nil {

@@ -177,7 +177,8 @@ func TestServersThatRefuseOptionalParts(t *testing.T) {
 		}
 		return provider.Say("{}")
 	})
-	for _, want := range []int{4, 5} {
+	// Only the schema is offered again, as the next may be one that the server takes.
+	for _, want := range []int{4, 6} {
 		if _, err := r.Complete(t.Context(), model.Request{Prompt: "Go", OutputSchema: sdk.JSON(`{"type":"object"}`)}); err != nil || len(r.Requests()) != want {
 			t.Errorf("got %v after %d requests", err, len(r.Requests()))
 		}

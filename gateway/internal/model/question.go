@@ -147,6 +147,7 @@ type draftCall struct {
 }
 
 func (d *draft) write(text string) {
+	text = strings.ToValidUTF8(text, "\uFFFD")
 	if d.text.WriteString(text); text != "" && d.onText != nil {
 		d.onText(text)
 	}
@@ -175,7 +176,7 @@ func (d *draft) toolCalls(q *question) []ToolCall {
 	}
 	calls := make([]ToolCall, len(d.calls))
 	for i, drafted := range d.calls {
-		call := ToolCall{ID: drafted.id, Name: drafted.name, Arguments: bytes.TrimSpace(drafted.arguments)}
+		call := ToolCall{ID: drafted.id, Name: strings.ToValidUTF8(drafted.name, "\uFFFD"), Arguments: bytes.TrimSpace(drafted.arguments)}
 		// Local servers leave ids out, or count from 0 at every step.
 		if taken[call.ID] || wireName(call.ID, maxCallID) != call.ID {
 			call.ID = "call_" + rand.Text()

@@ -13,12 +13,12 @@ type Chat struct {
 	EmbedOrigins []string `json:"embed_origins"`
 }
 
-// origin is narrow, as it is written into a content security policy.
-var origin = regexp.MustCompile(`^https?://[a-z0-9-]+(\.[a-z0-9-]+)*(:\d{1,5})?$`)
+// embedOrigin is narrow, as it is written into a content security policy.
+var embedOrigin = regexp.MustCompile(`^https?://[a-z0-9-]+(\.[a-z0-9-]+)*(:\d{1,5})?$`)
 
 func (c *Chat) check(at yamlfile.Place) {
 	for i, listed := range c.EmbedOrigins {
-		if c.EmbedOrigins[i] = strings.ToLower(strings.TrimSuffix(listed, "/")); !origin.MatchString(c.EmbedOrigins[i]) {
+		if c.EmbedOrigins[i] = strings.ToLower(strings.TrimSuffix(listed, "/")); !embedOrigin.MatchString(c.EmbedOrigins[i]) {
 			at.Key("embed_origins").Faultf("expected origins such as https://intranet.example.com, with no path or wildcard")
 		}
 	}
