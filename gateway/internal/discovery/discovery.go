@@ -24,6 +24,8 @@ type Directory struct {
 	Settings func() *workspace.Workspace
 	// Contexts points to an actor's contexts about an app, or returns nil.
 	Contexts func(actor *access.Actor, app string) *Contexts
+
+	sight sight
 }
 
 // Level is how much is said about an action.

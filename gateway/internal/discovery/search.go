@@ -68,7 +68,7 @@ func (d *Directory) Search(ctx context.Context, actor *access.Actor, q Query) ([
 	var hits []hit
 	if strings.TrimSpace(q.Text) == "" {
 		hits = bestRated(snapshot, q, hasApp, keep)
-	} else if hits, err = d.rank(ctx, snapshot, q, hasApp, keep); err != nil {
+	} else if hits, err = d.rank(ctx, actor, snapshot, q, hasApp, keep); err != nil {
 		return nil, nil, err
 	}
 	if len(hits) == 0 {
@@ -99,7 +99,7 @@ type hit struct {
 	why    []string
 }
 
-func (d *Directory) rank(ctx context.Context, snapshot *catalog.Snapshot, q Query,
+func (d *Directory) rank(ctx context.Context, actor *access.Actor, snapshot *catalog.Snapshot, q Query,
 	hasApp func(*catalog.App) bool, keep func(*catalog.Action) bool,
 ) ([]hit, error) {
 	// The index may be a moment ahead of the snapshot, or behind it.
@@ -109,10 +109,15 @@ func (d *Directory) rank(ctx context.Context, snapshot *catalog.Snapshot, q Quer
 		}
 		return nil
 	}
+	seesAll, filtered := d.sight.of(actor), q.filtered()
 	found, err := d.Index.Search(ctx, search.Query{
 		Text: q.Text, Limit: cmp.Or(q.MaxResults, defaultResults), Explain: q.Explain,
 		Groups: func(name string) bool { app := snapshot.App(name); return app != nil && hasApp(app) },
 		Keep:   func(name, id string) bool { action := find(name, id); return action != nil && keep(action) },
+		Whole: func(name, version string) bool {
+			app := snapshot.App(name)
+			return !filtered && app.Version == version && seesAll(app)
+		},
 	})
 	hits := make([]hit, len(found))
 	for i, h := range found {
@@ -135,6 +140,11 @@ func bestRated(snapshot *catalog.Snapshot, q Query, hasApp func(*catalog.App) bo
 	}
 	slices.SortStableFunc(hits, func(a, b hit) int { return a.action.Rating - b.action.Rating })
 	return hits[:min(len(hits), cmp.Or(q.MaxResults, defaultResults))]
+}
+
+// filtered reports whether the query has a filter that [Query.passes] applies.
+func (q Query) filtered() bool {
+	return q != Query{Text: q.Text, App: q.App, MaxResults: q.MaxResults, Level: q.Level, Explain: q.Explain, Point: q.Point}
 }
 
 // passes applies the query's filters.
@@ -161,7 +171,7 @@ func noMatch(actor *access.Actor, snapshot *catalog.Snapshot, q Query) *NoMatch 
 	answer := &NoMatch{Message: "No action fits.", Suggestions: []string{
 		"Try other words, or call list_actions with detail_level \"summary\" for the app that you expect.",
 	}}
-	if unfiltered := (Query{Text: q.Text, MaxResults: q.MaxResults, Level: q.Level, Explain: q.Explain, Point: q.Point}); q != unfiltered {
+	if q.App != "" || q.filtered() {
 		answer.Suggestions = slices.Insert(answer.Suggestions, 0, "Drop a filter.")
 	}
 	answer.Suggestions = append(answer.Suggestions, appsSentence(actor, snapshot))

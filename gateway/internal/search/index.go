@@ -35,6 +35,8 @@ type Index struct {
 	// dropped, so a reader opened under mu holds every listed group whole.
 	mu     sync.RWMutex
 	groups []*group
+	// edition is made anew with groups.
+	edition *edition
 }
 
 // A group is one version of a [Group]. Its JSON form is its header in the store.
@@ -195,15 +197,15 @@ func (i *Index) publish(added *group, drop func(*group) bool) error {
 		next = append(next, added)
 	}
 	i.mu.Lock()
-	i.groups = next
+	i.groups, i.edition = next, newEdition(next)
 	i.mu.Unlock()
 	return i.store.remove(dropped...)
 }
 
 // snapshot returns the listed groups and a reader that holds them.
-func (i *Index) snapshot() ([]*group, *reader, error) {
+func (i *Index) snapshot() (*edition, *reader, error) {
 	i.mu.RLock()
 	defer i.mu.RUnlock()
 	r, err := i.store.reader()
-	return i.groups, r, err
+	return i.edition, r, err
 }

@@ -20,6 +20,8 @@ const (
 // A matcher finds a query's words in a scope.
 type matcher struct {
 	*scope
+	edition   *edition
+	narrow    func(postings) postings
 	reader    *reader
 	thesaurus thesaurus
 	terms     map[string]*postings
@@ -60,23 +62,15 @@ func (m *matcher) lookUp(term string) (*postings, error) {
 	if p := m.terms[term]; p != nil {
 		return p, nil
 	}
-	p := new(postings)
+	all, err := m.edition.postings(m.reader, term)
+	if err != nil {
+		return nil, err
+	}
+	p := new(m.narrow(*all))
 	m.terms[term] = p
-	err := m.reader.postings(term, func(at ref, c counts) {
-		n, ok := m.find(at.serial)
-		if !ok {
-			return
-		}
-		g := m.groups[n]
-		if int(at.place) == len(g.Entries) {
-			p.names = append(p.names, posting{group: int32(n), counts: c})
-		} else if document := g.first + int(at.place); !m.hidden[document] {
-			p.documents = append(p.documents, posting{int32(document), int32(n), c, strength(c, &g.Entries[at.place])})
-		}
-	})
 	found := float64(max(len(p.documents), 1))
 	p.rarity = float32(math.Log(1 + (float64(m.visible)+priorDocuments-found+0.5)/(found+0.5)))
-	return p, err
+	return p, nil
 }
 
 func strength(c counts, e *entry) float32 {

@@ -1,9 +1,6 @@
 package search
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // A scope is the documents that one query may see, numbered from 0. All that
 // ranking knows of the collection comes from here.
@@ -13,8 +10,6 @@ type scope struct {
 	hidden []bool
 	// visible counts the others.
 	visible int
-	// last is the group that was found last. Postings come in runs.
-	last int
 }
 
 // A member is a group in a scope. Its documents are numbered from first.
@@ -30,31 +25,54 @@ func newScope(groups []*group, q Query) *scope {
 		if q.Groups != nil && !q.Groups(g.Name) {
 			continue
 		}
-		before := s.visible
-		s.hidden = slices.Grow(s.hidden[:size], len(g.Entries))
-		for n := range g.Entries {
-			keep := q.Keep == nil || q.Keep(g.Name, g.Entries[n].ID)
-			if s.hidden = append(s.hidden, !keep); keep {
-				s.visible++
+		s.hidden = append(s.hidden[:size], make([]bool, len(g.Entries))...)
+		visible := len(g.Entries)
+		if q.Keep != nil && (q.Whole == nil || !q.Whole(g.Name, g.Version)) {
+			for n := range g.Entries {
+				if !q.Keep(g.Name, g.Entries[n].ID) {
+					s.hidden[size+n] = true
+					visible--
+				}
 			}
 		}
-		if s.visible > before {
+		if visible > 0 {
 			s.groups = append(s.groups, member{g, g.Serial, size})
-			size = len(s.hidden)
+			size, s.visible = len(s.hidden), s.visible+visible
 		}
 	}
-	s.hidden = s.hidden[:size]
+	s.hidden = slices.Clip(s.hidden[:size])
 	return s
 }
 
-// find returns a group's place in s.groups.
-func (s *scope) find(serial uint32) (int, bool) {
-	if s.groups[s.last].serial == serial {
-		return s.last, true
+// narrower returns a function that turns postings of the whole scope into those of s.
+func (s *scope) narrower(whole *scope) func(postings) postings {
+	if s.visible == whole.visible {
+		return func(p postings) postings { return p }
 	}
-	n, ok := slices.BinarySearchFunc(s.groups, serial, func(m member, serial uint32) int { return cmp.Compare(m.serial, serial) })
-	if ok {
-		s.last = n
+	// places has each group's place in s, or -1.
+	places, next := make([]int32, len(whole.groups)), 0
+	for n, g := range whole.groups {
+		if places[n] = -1; next < len(s.groups) && s.groups[next].serial == g.serial {
+			places[n] = int32(next)
+			next++
+		}
 	}
-	return n, ok
+	return func(all postings) (kept postings) {
+		for _, p := range all.names {
+			if p.group = places[p.group]; p.group >= 0 {
+				kept.names = append(kept.names, p)
+			}
+		}
+		for _, p := range all.documents {
+			n := places[p.group]
+			if n < 0 {
+				continue
+			}
+			if p.document += int32(s.groups[n].first - whole.groups[p.group].first); !s.hidden[p.document] {
+				p.group = n
+				kept.documents = append(kept.documents, p)
+			}
+		}
+		return kept
+	}
 }

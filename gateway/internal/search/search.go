@@ -16,6 +16,8 @@ type Query struct {
 	// every document of the groups allowed.
 	Groups func(name string) bool
 	Keep   func(group, id string) bool
+	// Whole, if set, spares Keep its calls for a version of a group of which it would refuse nothing.
+	Whole func(group, version string) bool
 	// Explain fills in [Hit.Why].
 	Explain bool
 }
@@ -55,16 +57,16 @@ func (i *Index) rank(ctx context.Context, q Query, m *model) (*ranking, error) {
 	if i.closed {
 		return nil, errClosed
 	}
-	groups, reader, err := i.snapshot()
+	edition, reader, err := i.snapshot()
 	if err != nil {
 		return nil, err
 	}
 	defer reader.close()
-	r := &ranking{scope: newScope(groups, q)}
+	r := &ranking{scope: newScope(edition.groups, q)}
 	if r.visible == 0 {
 		return r, nil
 	}
-	words := &matcher{r.scope, reader, i.engine.thesaurus, map[string]*postings{}, map[string][]reading{}}
+	words := &matcher{r.scope, edition, r.narrower(edition.whole()), reader, i.engine.thesaurus, map[string]*postings{}, map[string][]reading{}}
 	requests := parse(q.Text)
 	if r.exact, err = words.lookUp(exactTerm(requests[0].text)); err != nil {
 		return nil, err

@@ -1,0 +1,70 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+)
+
+// keptPostings bounds those that an edition keeps, at 16 bytes each. A term counts as
+// termPostings more.
+const keptPostings, termPostings = 2 << 20, 16
+
+// An edition is an index's groups between two changes. It keeps the postings of the
+// terms that were asked for, since reading those of common words is most of a search.
+type edition struct {
+	// groups are sorted by serial.
+	groups []*group
+	// whole is the scope that hides nothing.
+	whole func() *scope
+
+	mu    sync.Mutex
+	terms map[string]*postings
+	size  int
+}
+
+func newEdition(groups []*group) *edition {
+	return &edition{groups: groups, terms: map[string]*postings{}, whole: sync.OnceValue(func() *scope { return newScope(groups, Query{}) })}
+}
+
+// postings returns a term's occurrences in the whole scope. They must not be changed.
+func (e *edition) postings(reader *reader, term string) (*postings, error) {
+	e.mu.Lock()
+	p := e.terms[term]
+	e.mu.Unlock()
+	if p != nil {
+		return p, nil
+	}
+	p, err := read(reader, e.whole(), term)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	size := cap(p.documents) + cap(p.names) + termPostings + len(term)/16
+	if e.size += size; e.size > keptPostings {
+		e.terms, e.size = map[string]*postings{}, size
+	}
+	e.terms[term] = p
+	return p, nil
+}
+
+func read(reader *reader, whole *scope, term string) (*postings, error) {
+	p, n := new(postings), 0
+	err := reader.postings(term, func(at ref, c counts) {
+		// Postings come in runs of one group.
+		if whole.groups[n].serial != at.serial {
+			found, ok := slices.BinarySearchFunc(whole.groups, at.serial, func(m member, serial uint32) int { return cmp.Compare(m.serial, serial) })
+			if !ok {
+				return
+			}
+			n = found
+		}
+		if g := whole.groups[n]; int(at.place) == len(g.Entries) {
+			p.names = append(p.names, posting{group: int32(n), counts: c})
+		} else {
+			p.documents = append(p.documents, posting{int32(g.first) + int32(at.place), int32(n), c, strength(c, &g.Entries[at.place])})
+		}
+	})
+	return p, err
+}
