@@ -122,6 +122,7 @@ func (r *resolver) plan(field string, m Metric, g *groups) (plan, error) {
 	}, checked); err != nil {
 		return plan{}, err
 	}
+	attributeField := field + ".attribute"
 	field += ".target"
 	if !m.Target.bare() {
 		if err := m.Target.check(field); err != nil {
@@ -153,7 +154,7 @@ func (r *resolver) plan(field string, m Metric, g *groups) (plan, error) {
 		}
 		return plan{Column: Column{functionName(m.Function) + " " + durationName(t), Seconds}, each: o.each, function: m.Function}, nil
 	case "ATTRIBUTE":
-		a := r.numeric(field[:len(field)-len("target")]+"attribute", m.Attribute)
+		a := r.numeric(attributeField, m.Attribute)
 		return plan{Column: Column{functionName(m.Function) + " " + m.Attribute, Number}, each: r.numbers(a), function: m.Function}, nil
 	case "REWORK_RATE":
 		return share.of(r.rework(field, m.Target, g.byActivity)), nil

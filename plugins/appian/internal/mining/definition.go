@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -67,7 +68,8 @@ type View struct {
 const allWorkflows = "*"
 
 func (d Dataset) isXES() bool {
-	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(d.File), ".gz"), ".xes")
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(d.File), ".gz"))
+	return extension == ".xes" || extension == ".xml"
 }
 
 // datasets lists the files and record types that the process reads.

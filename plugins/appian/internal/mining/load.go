@@ -1,7 +1,6 @@
 package mining
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/analysis"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/eventlog"
@@ -130,10 +128,8 @@ func steps(ctx context.Context, runs sdk.Runs, workflow string) eventlog.Scan {
 					if step.By != "" {
 						automation = "user"
 					}
-					// Clocks of replicas may differ by a little.
-					start := slices.MinFunc([]time.Time{cmp.Or(step.StartedAt, step.EndedAt), step.EndedAt}, time.Time.Compare)
 					if err := visit(columns, []any{
-						run.ID, activity, start, step.EndedAt, step.By, automation, string(step.Status), run.Name, string(run.Status), run.StartedBy,
+						run.ID, activity, step.StartedAt, step.EndedAt, step.By, automation, string(step.Status), run.Name, string(run.Status), run.StartedBy,
 					}); err != nil {
 						return err
 					}

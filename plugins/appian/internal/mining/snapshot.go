@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 const (
 	maxLoading       = 2
+	manyEvents       = 100_000
 	loadTimeout      = 30 * time.Minute
 	defaultSyncEvery = time.Hour
 	// lookEvery is how often the sources are looked at when nobody asks for them.
@@ -156,6 +158,10 @@ func (m *Processes) start(p *process, versions []version) {
 		defer cancel()
 		data, err := m.load(ctx, p)
 		<-m.loading
+		if err == nil && len(data.model.Activity) > manyEvents {
+			// A load leaves several times its snapshot behind, and the plugin may be idle next.
+			defer debug.FreeOSMemory()
+		}
 		if err != nil {
 			slog.Warn("a business process could not be read", "business_process", p.name, "error", err)
 		}
