@@ -24,7 +24,7 @@ const (
 	// rankBatch is the most that the gateway ranks at once.
 	rankBatch = 10_000
 
-	noModel = "the gateway has no embedding model, so the search went by keywords"
+	noModel = "no embedding model is available, so the search went by keywords"
 )
 
 func spaced(name string) string { return strings.Join(label.Words(name), " ") }

@@ -133,7 +133,10 @@ func (f *Fabric) defineType(t *recordType, faults *faults) {
 		faults.add(t.name, "sync_every", "is at least %v", minSyncEvery)
 	}
 	*faults = append(*faults, t.Source.Check("record_types."+t.name+".source"))
-	t.file = f.snapshotFile(t)
+	var err error
+	if t.file, err = f.snapshotFile(t); err != nil {
+		faults.add(t.name, "source", "%v", err)
+	}
 }
 
 func (f *Fabric) relate(t *recordType, name string, faults *faults) Relationship {

@@ -28,9 +28,9 @@ func (f *Fabric) folder() string { return filepath.Join(f.env.Cache, "fabric") }
 
 // snapshotFile names a type's file after its source, so that another source's data is
 // never taken for its last good data.
-func (f *Fabric) snapshotFile(t *recordType) string {
-	settings, _ := json.Marshal([]any{t.name, t.Source}, json.Deterministic(true))
-	return filepath.Join(f.folder(), fmt.Sprintf("%.16x.duckdb", sha256.Sum256(settings)))
+func (f *Fabric) snapshotFile(t *recordType) (string, error) {
+	settings, err := json.Marshal([]any{t.name, t.Source}, json.Deterministic(true))
+	return filepath.Join(f.folder(), fmt.Sprintf("%.16x.duckdb", sha256.Sum256(settings))), err
 }
 
 // An origin is kept in a snapshot's file, as the comment on its table.
