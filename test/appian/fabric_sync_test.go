@@ -2,9 +2,11 @@ package appian_test
 
 import (
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -34,7 +36,7 @@ record_types:
 	admin := server.Connect()
 	key := w.Run("key", "create", "--json", "--user", "sam", "--agent", "default").Get("key").Str
 	user := server.ConnectTo("/mcp", key)
-	const names = `SELECT string_agg(name, ' ' ORDER BY id) names FROM People`
+	const names = `SELECT string_agg(name, ' ' ORDER BY id) AS names FROM People`
 	harness.Equal(t, fabricRows(user, names), `[{"names":"ann"}]`)
 	harness.Contains(t, user.Fail("UNSUPPORTED", fabricSQL, fabricQuery(`FROM Absent`)).Text, "Absent has no data, as its sync failed; an admin can see why")
 	harness.Contains(t, admin.Fail("UNSUPPORTED", fabricSQL, fabricQuery(`FROM Absent`)).Text, "absent.csv")
@@ -76,6 +78,21 @@ record_types:
 	w.Write("appian/people.csv", "id,name,boss,pay\n3,cy,,30\n")
 	harness.Equal(t, admin.Call("run_action", sync).Get("response_content.recordTypes.0.[status,rows]").Raw, `["SYNCED",1]`)
 	harness.Equal(t, user.Call(fabricSQL, fabricQuery(names)).Get("[results,notices]").Raw, `[[{"names":"cy"}]]`)
+
+	// The cache may be emptied at any time.
+	synced := func() (files []string) {
+		_ = filepath.WalkDir(w.Dir, func(path string, _ fs.DirEntry, _ error) error {
+			if filepath.Base(filepath.Dir(path)) == "fabric" && filepath.Ext(path) == ".duckdb" {
+				files = append(files, path)
+			}
+			return nil
+		})
+		return files
+	}
+	harness.Equal(t, len(synced()), 1)
+	harness.Must(t, os.Remove(synced()[0]))
+	harness.Eventually(t, "the lost data is synced again", func() bool { return len(synced()) == 1 })
+	harness.Equal(t, fabricRows(admin, names), `[{"names":"cy"}]`)
 }
 
 // fabricStock returns a workspace's files for an API whose one row has the count.

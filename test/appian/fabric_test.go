@@ -128,7 +128,7 @@ func testFabricMetadata(t *testing.T, admin, sales *harness.Client) {
 	harness.Equal(t, catalog.Raw.Get("structuredContent.total").Int(), 2)
 	harness.Lacks(t, own.Raw.Raw+catalog.Raw.Raw+sales.Fail("NOT_FOUND", fabricMetadata, `{"recordTypes":["Salarie"]}`).Text, "margin", "Salaries", "Territories")
 
-	harness.Equal(t, sales.Call(fabricMetadata, `{"query":"address"}`).Get("recordTypes.#.name").Raw, `["Customers"]`)
+	harness.Equal(t, sales.Call(fabricMetadata, `{"query":"price"}`).Get("recordTypes.#.name").Raw, `["Sales Order"]`)
 	harness.Equal(t, sales.Call(fabricMetadata, `{"query":"margin"}`).Get("total").Int(), 0)
 	semantic := sales.Call(fabricMetadata, `{"query":"price","searchMode":"SEMANTIC"}`)
 	harness.Equal(t, semantic.Get("recordTypes.#.name").Raw, `["Sales Order"]`)

@@ -31,8 +31,8 @@ type FilterGroup struct {
 	Filters []Filter `json:"filters" minItems:"1"`
 }
 
-// Operators lists those of a [Filter].
-func Operators() []string {
+// operators lists those of a [Filter].
+func operators() []string {
 	return []string{
 		"=", "<>", ">", ">=", "<", "<=", "between", "in", "not in", "is null", "not null",
 		"starts with", "not starts with", "ends with", "not ends with", "includes",
@@ -71,8 +71,8 @@ func (b *builder) group(ctx context.Context, prefix string, group FilterGroup, c
 }
 
 func (b *builder) filter(ctx context.Context, argument string, f Filter) (string, error) {
-	if !slices.Contains(Operators(), f.Operator) {
-		return "", notOneOf(argument+".operator", f.Operator, Operators()...)
+	if !slices.Contains(operators(), f.Operator) {
+		return "", notOneOf(argument+".operator", f.Operator, operators()...)
 	}
 	field, err := b.resolve(ctx, argument+".field", f.Field)
 	if err != nil {

@@ -375,6 +375,9 @@ func (b *builder) measure(ctx context.Context, argument string, m Measure) (stri
 		return "count(DISTINCT " + field.sql + ")", nil
 	case (m.Function == "SUM" || m.Function == "AVG") && !field.Type.Numeric():
 		return "", tool.Invalid(argument+".field", "%s needs a number, and %s is %s", m.Function, m.Field, field.Type)
+	case m.Function == "SUM" && field.SQLType == "DOUBLE":
+		// It carries the rounding error along, so that prices add up to a price.
+		return "fsum(" + field.sql + ")", nil
 	}
 	return m.Function + "(" + field.sql + ")", nil
 }

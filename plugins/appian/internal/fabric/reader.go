@@ -287,21 +287,3 @@ func (s *slice) field(argument, name string) (*Field, error) {
 	}
 	return nil, hiddenIf(s.data.field(name) != nil, tool.Unknown(tool.InvalidArgument, argument, s.SQLName+" field", name, fieldNames(s.fields)))
 }
-
-// SeesAllRows reports whether no row of a type is hidden from the caller.
-func (r *Reader) SeesAllRows(recordType string) bool {
-	t, err := r.find("", recordType)
-	return err == nil && r.rowRule(t).Where == ""
-}
-
-// SeesRow reports whether the caller may see a synced row whose fields have the values
-// of key.
-func (r *Reader) SeesRow(ctx context.Context, recordType string, key map[string]sdk.JSON) (bool, error) {
-	query := Query{RecordType: recordType, Limit: 1}
-	for _, field := range slices.Sorted(maps.Keys(key)) {
-		query.Columns = append(query.Columns, field)
-		query.Filters = append(query.Filters, Filter{Field: field, Operator: "=", Value: key[field]})
-	}
-	result, err := r.Query(ctx, query)
-	return err == nil && len(result.Values) > 0, err
-}

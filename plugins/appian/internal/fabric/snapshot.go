@@ -33,9 +33,16 @@ func (f *Fabric) snapshotFile(t *recordType) (string, error) {
 	return filepath.Join(f.folder(), fmt.Sprintf("%.16x.duckdb", sha256.Sum256(settings))), err
 }
 
+// lost reports whether somebody has emptied the cache.
+func (t *recordType) lost() bool {
+	_, err := os.Stat(t.file)
+	return errors.Is(err, os.ErrNotExist)
+}
+
 // An origin is kept in a snapshot's file, as the comment on its table.
 type origin struct {
-	Fingerprint string `json:"fingerprint"`
+	ReadAt      time.Time `json:"read_at"`
+	Fingerprint string    `json:"fingerprint"`
 	// Notes say what the load passed over or renamed.
 	Notes []string `json:"notes"`
 }
@@ -97,7 +104,7 @@ func (f *Fabric) load(ctx context.Context, t *recordType, fingerprint string) (*
 		if err != nil {
 			return err
 		}
-		comment, _ := json.Marshal(origin{fingerprint, loaded.Notes}, jsontext.AllowInvalidUTF8(true))
+		comment, _ := json.Marshal(origin{time.Now(), fingerprint, loaded.Notes}, jsontext.AllowInvalidUTF8(true))
 		if _, err := conn.ExecContext(ctx, `COMMENT ON TABLE `+sandbox.Records+` IS `+sandbox.Literal(string(comment))); err != nil {
 			return err
 		}
@@ -110,8 +117,6 @@ func (f *Fabric) load(ctx context.Context, t *recordType, fingerprint string) (*
 	if err != nil {
 		return nil, err
 	}
-	data.SyncedAt = time.Now()
-	data.Version = data.SyncedAt.UnixNano()
 	return data, os.Rename(file, t.file)
 }
 
@@ -133,18 +138,16 @@ func (f *Fabric) hostFor(ctx context.Context, t *recordType) (sdk.Host, error) {
 
 // reopen returns the data that an earlier process synced, if it fits the definition.
 func (f *Fabric) reopen(ctx context.Context, t *recordType) (data *Snapshot, _ error) {
-	info, err := os.Stat(t.file)
-	if err != nil {
-		return nil, err
+	if t.lost() {
+		return nil, os.ErrNotExist
 	}
-	err = withFile(ctx, sandbox.Attach(t.file, "synced"), func(conn *sql.Conn) (err error) {
+	err := withFile(ctx, sandbox.Attach(t.file, "synced"), func(conn *sql.Conn) (err error) {
 		data, err = t.inspect(ctx, conn)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	data.SyncedAt, data.Version = info.ModTime(), info.ModTime().UnixNano()
 	return data, nil
 }
 
@@ -190,6 +193,7 @@ func (t *recordType) inspect(ctx context.Context, conn *sql.Conn) (*Snapshot, er
 	if err := json.Unmarshal(comment, &data.origin); err != nil {
 		return nil, err
 	}
+	data.SyncedAt, data.Version = data.origin.ReadAt, data.origin.ReadAt.UnixNano()
 	if err := t.checkNames(data); err != nil {
 		return nil, err
 	}

@@ -76,6 +76,10 @@ func (f *Fabric) work(ctx context.Context, host sdk.Host) {
 		for _, t := range f.types {
 			fingerprint := f.fingerprint(t)
 			t.mu.Lock()
+			if t.data != nil && t.running == nil && t.lost() {
+				t.data = nil
+				t.asked++
+			}
 			// A file that is still being written is left until it rests.
 			edited := fingerprint != t.fingerprint && fingerprint == t.glimpsed
 			if edited || t.served < t.asked || !time.Now().Before(t.due(t.SyncEvery)) {
@@ -90,6 +94,7 @@ func (f *Fabric) work(ctx context.Context, host sdk.Host) {
 			return
 		case <-tidy.C:
 			f.tidy()
+			tidy.Reset(time.Hour)
 		case <-ticker.C:
 		}
 	}

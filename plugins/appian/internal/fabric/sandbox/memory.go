@@ -30,13 +30,12 @@ func watchMemory(ctx context.Context) (_ context.Context, stop func()) {
 	stopped := make(chan struct{})
 	start := nativeBytes()
 	go func() {
-		ticker := time.NewTicker(watchInterval)
-		defer ticker.Stop()
+		ticks := time.Tick(watchInterval)
 		for {
 			select {
 			case <-stopped:
 				return
-			case <-ticker.C:
+			case <-ticks:
 			}
 			switch growth := nativeBytes() - start; {
 			case growth > exitGrowth && ctx.Err() != nil:

@@ -122,7 +122,7 @@ func (p *Parser) Parse(ctx context.Context, text string) (*Statement, error) {
 	switch {
 	case parsed.Type == "parser":
 		return nil, refusal(tool.SQLSyntax, "%s%s", parsed.Message, place(text, parsed.Position)).
-			WithHint(`Write DuckDB's SQL, which is close to PostgreSQL's: 'text', "a name with spaces", LIMIT n.`)
+			WithHint(`Write DuckDB's SQL, which is close to PostgreSQL's: 'text', "a name with spaces or a keyword", AS before an alias, LIMIT n.`)
 	case parsed.Type != "":
 		return nil, refusal(tool.Unsupported, "only a SELECT may run, as the data is read-only").
 			WithHint("A PIVOT must list its values with IN (...).")

@@ -58,7 +58,7 @@ func (s *Session) Select(ctx context.Context, text string, limit int, arguments 
 		names[i], columns[i] = t.DatabaseTypeName(), fmt.Sprint("#", i+1)
 		result.Columns[i] = Column{t.Name(), TypeOf(names[i])}
 		if names[i] == "JSON" {
-			columns[i] = "json(" + columns[i] + ")::VARCHAR"
+			columns[i] += "::VARCHAR"
 		}
 	}
 	// The driver rounds the numbers in JSON, so such columns are fetched again as text.
