@@ -17,8 +17,7 @@ func (r minedRecords) Find(name string) (exact string, secured bool, err error) 
 	if !ok {
 		return "", false, fmt.Errorf("there is no record type %q; there are %q", name, r.Names())
 	}
-	s := t.Security
-	return exact, s.Viewers != nil || s.Rows != nil || len(s.Fields) > 0 || !on(t.Published), nil
+	return exact, t.Security.Restricts() || !on(t.Published), nil
 }
 
 func (r minedRecords) Read(ctx context.Context, store sdk.Store, name string) (int64, eventlog.Scan, error) {
