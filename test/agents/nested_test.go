@@ -69,13 +69,13 @@ func pluginCycle(s *stage) {
 	s.run("mirror")
 	h.Eventually(s, "a start is refused", func() bool {
 		for _, r := range s.requests("mirror") {
-			if results := r.Last().Results; results != nil && strings.Contains(results[0].Text, "at most 8 deep") {
+			if results := r.Last().Results; results != nil && strings.Contains(results[0].Text, "may not be started again") {
 				return true
 			}
 		}
 		return false
 	})
-	h.Equal(s, s.w.Run("agent", "runs", "mirror", "--json").Get("#").Int(), 9)
+	h.Equal(s, s.w.Run("agent", "runs", "mirror", "--json").Get("#").Int(), 2)
 }
 
 func approvalBelow(s *stage) {

@@ -105,7 +105,9 @@ func approval(s *stage) {
 	s.ledger.Counts(s, "held=0 beside=1")
 	h.Contains(s, s.w.Run("workflow", "runs", "--status", "waiting_human").Stdout, id, "the agent careful")
 
-	s.connectAs("boss", "default", "--approve").Call("resume_workflow", fmt.Sprintf(`{"run_id":%q,"decision":"approve","edits":{"name":"edited"}}`, id))
+	decided := s.connectAs("boss", "default", "--approve").
+		Call("resume_workflow", fmt.Sprintf(`{"run_id":%q,"decision":"approve","edits":{"name":"edited"}}`, id))
+	s.has(gjson.Parse(decided.Text), "status", "succeeded", "result", "")
 	s.has(s.status(id), "status", "COMPLETED", "model_calls", "2", "steps.0.calls.0.verdict.by", "boss")
 	s.ledger.Counts(s, "held=0 edited=1 beside=1")
 	h.Contains(s, s.results("careful", 1)[0].Text, `"arguments_changed_by_approver":{"name":"edited"}`)

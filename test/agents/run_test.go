@@ -226,14 +226,14 @@ func largeResult(s *stage) {
 	s.agent("reader", func(r *provider.Request) provider.Reply {
 		switch r.Step() {
 		case 0:
-			return provider.Call("probe_big", `{"n":1000000}`)
+			return provider.Call("probe_big", `{"n":1000000}`).And("probe_image", "{}")
 		case 1:
 			return provider.Call("read_result", fmt.Sprintf(`{"result_id":%s,"response_projection":"length(@)"}`, gjson.Get(r.Last().Results[0].Text, "result_id").Raw))
 		}
 		return provider.Say("Done")
-	}, "apps: [probe]", "actions: {probe: [big]}")
+	}, "apps: [probe]", "actions: {probe: [big, image]}")
 	run := s.run("reader")
-	s.has(run, "steps.0.calls.0.output.truncated", "true")
+	s.has(run, "steps.0.calls.0.output.truncated", "true", "steps.0.calls.1.output.attachments.0.mime_type", "image/png")
 	h.Equal(s, run.Get("steps.1.calls.0.output.response_content").Int() > 999_000, true)
 }
 

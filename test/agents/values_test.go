@@ -50,6 +50,9 @@ func typedOutputs(s *stage) {
 	h.Contains(s, s.requests("mended")[1].Last().Text, "set_outputs")
 	h.Contains(s, s.results("mended", 2)[0].Text, "at most 50")
 
+	s.agent("silent", provider.InTurn(provider.Say(""), gives("[]")), outputs)
+	s.has(s.run("silent"), "status", "COMPLETED", "outputs", `{"ids":[]}`)
+
 	s.agent("written", provider.Steps(provider.Say("Here:\n```json\n{\"ids\": [4]}\n```")), outputs)
 	s.has(s.run("written"), "status", "COMPLETED", "outputs", `{"ids":[4]}`)
 

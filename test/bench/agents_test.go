@@ -72,10 +72,13 @@ func BenchmarkAgentStep(b *testing.B) {
 			a := newAgency(b, format, func(int) {})
 			a.finish(b, a.start())
 			before := cpu(a.server.PID)
+			const runs = 25
 			for b.Loop() {
-				a.finish(b, a.start())
+				for range runs {
+					a.finish(b, a.start())
+				}
 			}
-			steps := time.Duration(b.N * (agentSteps + 1))
+			steps := time.Duration(b.N * runs * (agentSteps + 1))
 			b.ReportMetric(milliseconds(b.Elapsed()/steps), "wall-ms/step")
 			b.ReportMetric(milliseconds((cpu(a.server.PID)-before)/steps), "cpu-ms/step")
 		})

@@ -69,10 +69,10 @@ func history(ctx context.Context, q store.Querier, runID string, o opening) ([]m
 }
 
 // appendSteps adds the model's answers and the results of their calls. Of a run that is
-// over, an answer that was cut short stays as the user saw it; otherwise it is asked again.
+// over, a last answer that was cut short stays as the user saw it; any other was asked again.
 func appendSteps(messages []model.Message, steps []*step, over bool) []model.Message {
-	for _, s := range steps {
-		if s.Interrupted && (!over || s.Message.Text == "") {
+	for n, s := range steps {
+		if s.Interrupted && (!over || n < len(steps)-1 || s.Message.Text == "") {
 			continue
 		}
 		messages = append(messages, s.Message)

@@ -47,7 +47,8 @@ func (s *Service) Launch(ctx context.Context, actor *access.Actor, start sdk.Sta
 	}
 	return s.launch(ctx, launch{
 		Start:  Start{Agent: start.Name, Message: start.Message, Inputs: start.Inputs, Source: FromPlugin},
-		caller: actor.Caller, kind: agent.Process, bounds: actor.Agent.Inward(), origin: run.Origin{Key: start.Key, Depth: depth},
+		caller: actor.Caller, kind: agent.Process, bounds: actor.Agent.Inward(), behind: actor.Agent.Bounds.Through,
+		origin: run.Origin{Key: start.Key, Depth: depth},
 	})
 }
 
@@ -115,7 +116,7 @@ func (s *Service) errand(actor *access.Actor, e run.Errand) (launch, error) {
 	}
 	return launch{
 		Start:  Start{Agent: e.Agent, Message: e.Message, Inputs: e.Inputs, Source: FromWorkflow},
-		caller: actor.Caller, kind: agent.Process, bounds: actor.Agent.Inward(),
+		caller: actor.Caller, kind: agent.Process, bounds: actor.Agent.Inward(), behind: actor.Agent.Bounds.Through,
 	}, nil
 }
 

@@ -93,6 +93,8 @@ type launch struct {
 	bounds  agent.Bounds
 	origin  run.Origin
 	callers []string
+	// behind are the agents that led to the run from which a plugin or a workflow starts this one.
+	behind []string
 	// budget, if set, is the most that the calling agent can spare.
 	budget int64
 }
@@ -201,6 +203,10 @@ func Digest(a *agent.Agent) string {
 }
 
 func (s *Service) launch(ctx context.Context, l launch) (string, error) {
+	// A step that has started its run keeps it, even if it could not start it now.
+	if id, err := s.config.Runs.Called(ctx, l.origin); id != "" || err != nil {
+		return id, err
+	}
 	actor, version, err := s.definition(ctx, l)
 	if err != nil {
 		return "", err
@@ -243,6 +249,8 @@ func (s *Service) admit(ctx context.Context, actor *access.Actor, l launch) (sdk
 	case slices.Contains(l.callers, a.Name):
 		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "%s is already at work further up, and may not be called again: %s",
 			a.Name, strings.Join(l.callers, " > "))
+	case slices.Contains(l.behind, a.Name):
+		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "%s has led to this start, and may not be started again", a.Name)
 	case len(l.callers) >= maxChain:
 		return nil, sdk.Errorf(sdk.CodeTooLarge, "at most %d agents may call each other in a line", maxChain)
 	}

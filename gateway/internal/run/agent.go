@@ -62,12 +62,24 @@ func (s *Service) StartAgent(ctx context.Context, t Task) (string, error) {
 	return s.launch(ctx, r, plan{Agent: t.Actor.Agent, Given: t.Given}, t.Origin, func(tx *store.Tx) error { return t.Created(tx, s.show(r)) })
 }
 
+// Called returns the run that a parent's step has started, or "".
+func (s *Service) Called(ctx context.Context, from Origin) (string, error) {
+	return keyed(ctx, s.config.DB, from.stepKey())
+}
+
+func (o Origin) stepKey() string {
+	if o.Parent == "" {
+		return ""
+	}
+	return digest(o.Parent, o.Step)
+}
+
 // Link returns the address of a run's page.
 func (s *Service) Link(id string) string { return s.config.Link(id) }
 
 // Changes tells of the changes that this process makes to a run, and of [Leg.Announce].
 func (s *Service) Changes(id string) (changed <-chan struct{}, unsubscribe func()) {
-	return s.changes.subscribe(id)
+	return s.changes.subscribe(id, progressOf(id))
 }
 
 // A Leg is one stretch of an agent's run. Its methods may be called concurrently.
@@ -105,7 +117,11 @@ func (l *leg) drive(ctx context.Context) error {
 func (l *Leg) Actor(ctx context.Context) (*access.Actor, error) { return l.leg.actorNow(ctx) }
 
 // Announce wakes those who follow the run in this process.
-func (l *Leg) Announce() { l.leg.changes.announce(l.Run) }
+func (l *Leg) Announce() { l.leg.changes.announce(progressOf(l.Run)) }
+
+// progressOf is a topic of its own, so that each word of the model does not wake all
+// who only wait for the run's end.
+func progressOf(id string) string { return id + "/progress" }
 
 // Commit executes a statement durably, sharing the wait for the disk with others.
 // Its arguments $1 and $2 are the run and the number of this leg, with which the
@@ -188,4 +204,23 @@ func (r *Run) Failure() error {
 	}
 	failure.RunID = r.ID
 	return failure
+}
+
+// attach adds to a reply, as a model reads it, the media that came with it. Those
+// that are text, such as an MCP tool's further blocks, come with their content.
+func (l *leg) attach(ctx context.Context, actor *access.Actor, reply sdk.JSON, media []sdk.Media) sdk.JSON {
+	type attachment struct {
+		Name  string `json:"name,omitempty"`
+		Type  string `json:"mime_type"`
+		Bytes int    `json:"bytes"`
+		Text  string `json:"text,omitempty"`
+	}
+	attachments := make([]attachment, len(media))
+	for i, m := range media {
+		attachments[i] = attachment{Name: m.Name, Type: m.MIMEType, Bytes: len(m.Data)}
+		if strings.HasPrefix(m.MIMEType, "text/") || m.MIMEType == "application/json" {
+			attachments[i].Text = string(m.Data)
+		}
+	}
+	return overlay(reply, packed.JSON(map[string]sdk.JSON{"attachments": l.config.Invoker.Fit(ctx, actor, packed.JSON(attachments))}))
 }

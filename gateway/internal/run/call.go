@@ -208,6 +208,9 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 		wrote = false
 	}
 	r := l.resultOf(j, reply)
+	if l.record.Kind != "" && len(reply.Media) > 0 {
+		r.Step.Output = l.attach(ctx, actor, r.Step.Output, reply.Media)
+	}
 	switch {
 	case reply.Err == nil:
 	case reply.Err.Code == sdk.CodeApprovalRequired && !wrote && reply.Err.RunID == "":

@@ -168,6 +168,9 @@ func (s *Service) showAwaited(ctx context.Context, caller access.Caller, r *reco
 			run.Error = child.Error
 		}
 	}
+	if run.Status == WaitingAuth && run.Error == nil { // that run has just moved on, and this one with it
+		run.Status = Running
+	}
 	return nil
 }
 

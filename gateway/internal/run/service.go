@@ -112,10 +112,8 @@ func (s *Service) start(ctx context.Context, actor *access.Actor, definition *wo
 // launch saves a new run together with what also does, and begins it. If the origin
 // has a run already, it returns that one.
 func (s *Service) launch(ctx context.Context, r *record, p plan, from Origin, also func(*store.Tx) error) (string, error) {
-	var key string
-	if from.Parent != "" {
-		key = digest(from.Parent, from.Step)
-	} else if from.Key != "" {
+	key := from.stepKey()
+	if from.Key != "" {
 		key = digest(r.Starter.User, r.Agent, r.WorkflowID, from.Key)
 	}
 	if len(s.engine.executing()) >= maxRunning {

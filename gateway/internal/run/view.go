@@ -67,7 +67,8 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view
 			run.Error.Link, _ = s.config.Invoker.Credentials.Link(ctx, r.NeedsApp, r.Starter.User) // the error stands without one
 		}
 	}
-	if err = s.showAwaited(ctx, caller, r, run); err == nil {
+	// An approver is not shown what an agent went on to tell its initiator.
+	if err = s.showAwaited(ctx, caller, r, run); err == nil && (r.Kind == "" || r.ownedBy(caller)) {
 		err = run.loadResult(ctx, s.config.DB)
 	}
 	if err == nil && view.Steps {
@@ -238,19 +239,23 @@ type changes struct {
 	waiters map[string][]chan struct{}
 }
 
-func (c *changes) subscribe(id string) (changed <-chan struct{}, unsubscribe func()) {
+func (c *changes) subscribe(topics ...string) (changed <-chan struct{}, unsubscribe func()) {
 	ch := make(chan struct{}, 1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.waiters == nil {
 		c.waiters = map[string][]chan struct{}{}
 	}
-	c.waiters[id] = append(c.waiters[id], ch)
+	for _, id := range topics {
+		c.waiters[id] = append(c.waiters[id], ch)
+	}
 	return ch, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.waiters[id] = slices.DeleteFunc(c.waiters[id], func(other chan struct{}) bool { return other == ch }); len(c.waiters[id]) == 0 {
-			delete(c.waiters, id)
+		for _, id := range topics {
+			if c.waiters[id] = slices.DeleteFunc(c.waiters[id], func(other chan struct{}) bool { return other == ch }); len(c.waiters[id]) == 0 {
+				delete(c.waiters, id)
+			}
 		}
 	}
 }
