@@ -27,7 +27,7 @@ func workspace(t testing.TB, settings string, files harness.Files) *harness.Work
 	shareCode(w)
 	compiled.Do(func() {
 		// The command line waits for as long as that takes under the race detector.
-		first := harness.NewWorkspace(t, harness.Files{"documents/a.pdf": specimen.PDF(specimen.Blank)})
+		first := harness.NewWorkspace(t, harness.Files{"documents/a.pdf": specimen.PDF(specimen.Lines("Text"))})
 		shareCode(first)
 		first.Run("call", "documents", "read_full_document", "document=a.pdf")
 	})

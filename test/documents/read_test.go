@@ -37,6 +37,7 @@ func TestWithoutAModel(t *testing.T) {
 		"hr/utf16.txt":    "\xff\xfeO\x00K\x00",
 		"tokyo.txt":       "経費の精算は月末までに行ってください。",
 		"bad/cut.pdf":     contract()[:200],
+		"bad/blank.pdf":   specimen.PDF("not content"),
 		"bad/empty.pdf":   "",
 		"bad/text.docx":   "not a document",
 		"bad/other.docx":  specimen.XLSX("a\n1"),
@@ -86,7 +87,7 @@ func TestWithoutAModel(t *testing.T) {
 	})
 	t.Run("bad files", func(t *testing.T) {
 		for name, cause := range map[string]string{
-			"bad/cut.pdf": "is damaged", "bad/empty.pdf": "is empty", "bad/text.docx": "not a Word document", "bad/other.docx": "not a Word document",
+			"bad/cut.pdf": "is damaged", "bad/empty.pdf": "is empty", "bad/blank.pdf": "only blank pages", "bad/text.docx": "not a Word document", "bad/other.docx": "not a Word document",
 			"bad/rtf.doc": "RTF", "bad/latin.txt": "not UTF-8", "bad/cut.png": "is damaged", "bad/broken.docx": "is damaged", "slides.pptx": "does not take .pptx",
 		} {
 			harness.Contains(t, admin.in(t).fail("invalid_argument", "read_full_document", "document", name), name+": ", cause)

@@ -3,6 +3,7 @@ package extract
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -64,7 +65,11 @@ func (e *engine) read(ctx context.Context, data []byte, admit func(Shape) error)
 			return err
 		}
 		pages.taken.Store(0)
-		return pages.work(f)
+		// PDFium takes a page whose content is damaged for a blank one.
+		if err = pages.work(f); err == nil && !slices.ContainsFunc(pages.parts, func(part Part) bool { return part.Text != "" || part.Scan }) {
+			return refuse("is damaged, or has only blank pages")
+		}
+		return err
 	})
 }
 
