@@ -97,7 +97,8 @@ func TestOldWordWithNarrowText(t *testing.T) {
 // The fuzz tests call the parsers directly, as Read would hide a panic.
 
 func FuzzOldWord(f *testing.F) {
-	f.Add(oldWord("a\x07b\x07\x07\x13c\x14d\x15\r"))
+	word, table := oldWord("a\x07b\x07\x07\x13c\x14d\x15\r")
+	f.Add(word, table)
 	f.Fuzz(func(t *testing.T, word, table []byte) {
 		if part, _ := readStreams(word, table); !utf8.ValidString(part.Text) {
 			t.Errorf("%q is not UTF-8", part.Text)
