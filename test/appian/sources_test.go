@@ -1,0 +1,124 @@
+package appian_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"testing"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/patchbay-gateway/patchbay/test/harness"
+)
+
+// sourceFault returns why a record type has no data, as an admin is told.
+func sourceFault(admin *harness.Client, recordType string) string {
+	admin.T.Helper()
+	return admin.Fail("UNSUPPORTED", fabricSQL, fabricQuery("FROM "+recordType)).Get("error.message").Str
+}
+
+func TestFileSources(t *testing.T) {
+	t.Parallel()
+	w := harness.NewWorkspace(t, harness.Files{
+		"appian/appian.yaml": `
+record_types:
+  Clean: {source: {file: clean.csv}}
+  German: {source: {file: german.csv}}
+  American: {source: {file: american.csv, date_order: MDY, nulls: [n/a], types: {zip: text}}}
+  Book: {source: {file: book.xlsx}}
+  Nested: {source: {file: nested.json}}
+  Empty: {source: {file: empty.json, types: {id: integer}}}
+
+  Ambiguous: {source: {file: american.csv}}
+  Long: {source: {file: clean.csv, max_rows: 1}}
+  Mistyped: {source: {file: clean.csv, types: {total: integer}}}
+  Misnamed: {source: {file: clean.csv, types: {totl: text}}}
+  Missing: {source: {file: gone.csv}}
+  NotColumnar: {source: {file: clean.csv, format: parquet}}
+`,
+		"appian/clean.csv":    "id,zip,total,day,paid\n1,01234,1234.5,2024-02-01,true\n2,98765,,2024-03-04,false\n",
+		"appian/german.csv":   "\ufeffAufträge;;;;\r\n;;;;\r\nid;zip;total;day;paid\r\n1;01234;1.234,50;01.02.2024;TRUE\r\n\r\n2;98765;;04.03.2024;FALSE\r\n",
+		"appian/american.csv": "id,zip,total,day,paid\n1,01234,\"$1,234.50\",2/1/2024,True\n2,98765,n/a,3/4/2024,False\n",
+		"appian/nested.json": `{"data":[{"id":1,"zip":"01234","total":1234.5,"day":"2024-02-01","paid":true},
+			{"id":2,"zip":"98765","day":"2024-03-04","paid":false}]}`,
+		"appian/empty.json": "[]",
+	})
+	book := excelize.NewFile()
+	for i, row := range [][]any{{"id", "zip", "total", "day", "paid"}, {1, "01234", 1234.5, "1 Feb 2024", true}, {2, 98765, nil, "4 Mar 2024", false}} {
+		harness.Must(t, book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &row))
+	}
+	harness.Must(t, book.SaveAs(w.Path("appian/book.xlsx")))
+
+	admin := w.Serve().Connect()
+	for _, name := range []string{"Clean", "German", "American", "Book", "Nested"} {
+		result := admin.Call(fabricSQL, fabricQuery("FROM "+name))
+		harness.Equal(t, name+result.Get("columns.#.type").Raw+result.Get("results").Raw, name+`["INTEGER","TEXT","DECIMAL","DATE","BOOLEAN"]`+
+			`[{"id":1,"zip":"01234","total":1234.5,"day":"2024-02-01","paid":true},{"id":2,"zip":"98765","total":null,"day":"2024-03-04","paid":false}]`)
+	}
+	harness.Equal(t, fabricRows(admin, "SELECT count(id) n FROM Empty"), `[{"n":0}]`)
+	harness.Contains(t, admin.Call("run_action", fabricAction("get_sync_status", `"recordTypes":["German"]`)).Text, "row 1 is above the header")
+	for name, want := range map[string]string{
+		"Ambiguous":   `american.csv: column "day": "2/1/2024" in row 2 may have the day or the month first, and no other value tells; set date_order`,
+		"Long":        "more than the limit of 1 rows",
+		"Mistyped":    `"1234.5" in row 2 is not of type integer`,
+		"Misnamed":    `types names the field "totl"`,
+		"Missing":     "gone.csv: there is no such file",
+		"NotColumnar": "the file is not Parquet",
+	} {
+		harness.Contains(t, sourceFault(admin, name), want)
+	}
+}
+
+func TestActionSources(t *testing.T) {
+	t.Parallel()
+	api := http.NewServeMux()
+	// More pages than one call joins.
+	api.HandleFunc("/items", func(w http.ResponseWriter, r *http.Request) {
+		at, _ := strconv.Atoi(r.FormValue("cursor"))
+		next := strconv.Itoa(at + 1)
+		if at == 129 {
+			next = ""
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"items":[{"id":%d,"kind":%q}],"next_cursor":%q}`, at, r.FormValue("kind"), next)
+	})
+	api.HandleFunc("/export", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/csv")
+		fmt.Fprint(w, "id;name\n1;Zoë\n")
+	})
+	api.HandleFunc("/broken", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no way", http.StatusConflict) })
+	server := httptest.NewServer(api)
+	t.Cleanup(server.Close)
+	admin := harness.NewWorkspace(t, harness.Files{
+		"patchbay.yaml": "apps: {stock: {base_url: " + server.URL + "}}\n",
+		"specs/stock.yaml": `
+openapi: 3.0.3
+info: {title: Stock, version: "1"}
+paths:
+  /export: {get: {operationId: export, responses: {"200": {description: CSV}}}}
+  /broken: {get: {operationId: broken, responses: {"200": {description: Nothing}}}}
+  /items:
+    get:
+      operationId: listItems
+      parameters: [{name: cursor, in: query, schema: {type: string}}, {name: kind, in: query, schema: {type: string}}]
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema: {type: object, properties: {items: {type: array, items: {type: object}}, next_cursor: {type: string}}}
+`,
+		"appian/appian.yaml": `
+record_types:
+  Items: {source: {app: stock, operationId: listItems, arguments: {kind: bolt}}}
+  Exported: {source: {app: stock, operationId: export}}
+  Broken: {source: {app: stock, operationId: broken}}
+  Elsewhere: {source: {app: stock, operationId: listItems, rows: data}}
+`,
+	}).Serve().Connect()
+	harness.Equal(t, fabricRows(admin, "SELECT count(DISTINCT id) n, count(*) m FROM Items WHERE kind = 'bolt'"), `[{"n":130,"m":130}]`)
+	harness.Equal(t, fabricRows(admin, "FROM Exported"), `[{"id":1,"name":"Zoë"}]`)
+	harness.Contains(t, sourceFault(admin, "Broken"), "the action broken of stock", "status 409")
+	harness.Contains(t, sourceFault(admin, "Elsewhere"), `no array at "data"`, `["items"]`)
+}
