@@ -17,15 +17,21 @@ import (
 	"github.com/patchbay-gateway/patchbay/test/pm4py"
 )
 
-// knownAnswers are those of an independent script, for every form of a log: cases,
-// events, variants, sequences, the mean and median case duration, and one
-// sequence's count and mean wait.
-func knownAnswers() map[string]string {
-	return map[string]string{
-		"running-example": "6 42 6 16 966890.000 815940.000 check ticket>decide 6 181960.000",
-		"receipt":         "1434 8577 116 99 467263.915 2868.583 T04>T05 1177 55643.557",
-		"sepsis":          "1050 15214 846 115 2459751.083 461668.500 Leucocytes>CRP 1778 20649.010",
-		"bpic2012":        "13087 262200",
+// A known answer is from an independent script, and holds for every form of a log.
+type known struct {
+	// from and to begin the names of a sequence's activities.
+	from, to string
+	// figures are the cases, events, variants and sequences, the mean and median
+	// case duration, and the sequence's count and mean wait.
+	figures []float64
+}
+
+func knownAnswers() map[string]known {
+	return map[string]known{
+		"running-example": {"check ticket", "decide", []float64{6, 42, 6, 16, 966_890, 815_940, 6, 181_960}},
+		"receipt":         {"T04", "T05", []float64{1434, 8577, 116, 99, 467_263.915, 2868.583, 1177, 55_643.557}},
+		"sepsis":          {"Leucocytes", "CRP", []float64{1050, 15_214, 846, 115, 2_459_751.083, 461_668.5, 1778, 20_649.01}},
+		"bpic2012":        {figures: []float64{13_087, 262_200}},
 	}
 }
 
@@ -70,18 +76,19 @@ func TestCorpusOfEventLogs(t *testing.T) {
 	}
 }
 
-func checkKnown(t *testing.T, s gjson.Result, want string) {
+// checkKnown allows half a millisecond, as the answers have three decimals. The
+// median of receipt needs all of it: it is 2868.5835.
+func checkKnown(t *testing.T, s gjson.Result, want known) {
 	t.Helper()
-	rounded := func(r gjson.Result) string { return fmt.Sprintf("%.3f", r.Num) }
-	got := fmt.Sprint(s.Get("caseCount"), " ", s.Get("eventCount"))
-	if words := strings.Fields(want); len(words) > 2 {
-		pair := strings.Join(words[6:len(words)-2], " ")
-		from, to, _ := strings.Cut(pair, ">")
-		sequence := s.Get(fmt.Sprintf(`sequences.#(from%%"%s*")#|#(to%%"%s*")`, from, to))
-		got = fmt.Sprintf("%s %s %s %s %s %s %s %s", got, s.Get("variantCount"), s.Get("sequences.#"),
-			rounded(s.Get("caseDuration.mean")), rounded(s.Get("caseDuration.median")), pair, sequence.Get("occurrences"), rounded(sequence.Get("wait.mean")))
+	sequence := s.Get(fmt.Sprintf(`sequences.#(from%%"%s*")#|#(to%%"%s*")`, want.from, want.to))
+	figures := s.Get("[caseCount,eventCount,variantCount,sequences.#,caseDuration.mean,caseDuration.median]").Array()
+	var got []float64
+	for _, figure := range append(figures, sequence.Get("occurrences"), sequence.Get("wait.mean"))[:len(want.figures)] {
+		got = append(got, figure.Num)
 	}
-	harness.Equal(t, got, want)
+	if !cmp.Equal(got, want.figures, cmpopts.EquateApprox(0, 0.0005+1e-9)) {
+		t.Errorf("got  %f\nwant %f", got, want.figures)
+	}
 }
 
 // agree compares rows in any order. Seconds may differ by their rounding.
