@@ -162,7 +162,7 @@ func (g *Gateway) openApps(context.Context) (err error) {
 	g.directory = &discovery.Directory{Catalog: g.catalog, Index: actions, Settings: g.workspace.Load}
 	g.invoker = &invoke.Invoker{
 		Catalog: g.catalog, Credentials: g.credentials, Audit: g.audit, Results: result.New(g.db),
-		Search: g.search, Settings: g.workspace.Load, Services: invoke.Services{Store: appdata.New(g.db).Of, LinkBase: g.linkBase},
+		Search: g.search, Settings: g.workspace.Load, Services: invoke.Services{Store: appdata.New(g.db).Of, LinkBase: g.linkBase, ModelLoaded: g.modelLoaded},
 	}
 	g.services = mcpserver.Services{
 		Catalog: g.catalog, Directory: g.directory, Invoker: g.invoker, Settings: g.workspace.Load, Log: g.config.Log,

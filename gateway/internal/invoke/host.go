@@ -21,6 +21,8 @@ type Services struct {
 	Store func(app string) sdk.Store
 	// LinkBase is what the console's addresses start with.
 	LinkBase func() string
+	// ModelLoaded is closed once search has the embedding model that was there at the start.
+	ModelLoaded <-chan struct{}
 
 	Workflows, Agents Runner
 	// History lists the runs of workflows that a caller may see.
@@ -106,11 +108,21 @@ func (h *host) Actions(ctx context.Context, name string) (ids []string, _ error)
 }
 
 func (h *host) Rank(ctx context.Context, query string, texts []string, limit int) ([]sdk.Match, error) {
+	h.awaitModel(ctx)
 	return h.invoker.Search.Rank(ctx, query, texts, limit)
 }
 
 func (h *host) Embed(ctx context.Context, texts []string) ([][]float32, error) {
+	h.awaitModel(ctx)
 	return h.invoker.Search.Embed(ctx, texts)
+}
+
+// awaitModel gives a gateway's first call the ranking that later ones get.
+func (h *host) awaitModel(ctx context.Context) {
+	select {
+	case <-h.invoker.Services.ModelLoaded:
+	case <-ctx.Done():
+	}
 }
 
 func (h *host) Ask(ctx context.Context, prompt sdk.Prompt) (sdk.JSON, error) {
