@@ -45,7 +45,8 @@ func bind(variables map[string]agent.Variable, field string, values sdk.JSON) (s
 		}
 	})
 	for i := range problems {
-		problems[i].Field = field + "." + problems[i].Field
+		// The hints are about an action's groups of arguments, which an agent has not.
+		problems[i].Field, problems[i].Hint = field+"."+problems[i].Field, ""
 	}
 	if problems != nil || len(bound.Input) <= len("{}") {
 		return nil, sdk.Invalid(problems...)

@@ -148,7 +148,9 @@ func (l *leg) attempt(ctx context.Context, j *job, earlier *intent) *result {
 		r = j.result(nil, err)
 	case j.node.Type == workflow.LLM:
 		p := decode[prompt](j.step.Input)
-		r = j.result(l.config.Models.Complete(ctx, model.Request{Model: p.Model, Source: "a workflow", System: p.System, Prompt: p.Prompt, OutputSchema: p.OutputSchema}))
+		r = j.result(l.config.Models.Complete(ctx, model.Request{
+			Model: p.Model, Source: "a workflow", System: p.System, Prompt: p.Prompt, OutputSchema: p.OutputSchema,
+		}))
 	case j.node.Type == workflow.Agent:
 		r = l.delegate(ctx, actor, j)
 	default:
@@ -184,7 +186,8 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 		request.Tool, request.Whole = "run_agent", false
 	}
 	request.Intent = l.intent()
-	request.Step = &invoke.Step{Workflow: l.record.WorkflowID != "", Depth: l.record.Depth, Approved: j.step.Verdict != nil, Writing: func(ctx context.Context, hasKey bool) (string, error) {
+	request.Step = &invoke.Step{Workflow: l.record.WorkflowID != "", Depth: l.record.Depth, Approved: j.step.Verdict != nil}
+	request.Step.Writing = func(ctx context.Context, hasKey bool) (string, error) {
 		// An agent's write that has a key is cut short all the same: it may be a long
 		// one, and a repeat finds out what came of it.
 		if cuttable = hasKey && l.record.Kind != ""; !cuttable && !detach() || repeat && !hasKey {
@@ -197,7 +200,7 @@ func (l *leg) act(ctx context.Context, actor *access.Actor, j *job, repeat bool)
 		}
 		wrote, keyed = true, hasKey
 		return uuid.NewSHA1(uuid.Nil, []byte(l.record.ID+"/"+j.step.ID)).String(), nil
-	}}
+	}
 	asked := time.Now()
 	reply := l.config.Invoker.Run(sending, actor, request)
 	for !wrote && reply.Status == 0 && reply.Err.Code == sdk.CodeRateLimited && pause(sending, rateLimitPause) {
