@@ -27,7 +27,8 @@ func TestTestingAndRatingAnAgentInABrowser(t *testing.T) {
 
 	// The first calls show while the model is still at its next step, and what is
 	// opened or typed in one outlasts the rest of the run.
-	p.WaitText("3 calls in parallel", "Called getStats", "Called getTicket", "failed", "Working")
+	p.WaitText("3 calls in parallel", "failed", "Working")
+	p.Wait(`document.querySelectorAll(".call .badge.good").length == 2`)
 	p.ClickText(".call summary", "getStats")
 	p.Type(".call[open] textarea", "Not needed")
 	inspect(t, p, "test-running")

@@ -167,7 +167,7 @@ func TestMonitoringAgents(t *testing.T) {
 
 	step("stop", func(t *testing.T) {
 		run := "/console/monitor/" + ada.post("/console/agents/triage/test", "message", "wait", "input.ticketId", "3").find(`name="run" value="([^"]*)"`)
-		ada.await(run, "Called getStats").has("data-live")
+		ada.await(run, "succeeded").has("data-live")
 		ada.get("/console/monitor?status=RUNNING").has(run)
 		ada.post(run, "do", "up").has("has not ended")
 		ada.post(run, "do", "stop").has("cancelled by user").lacks("data-live")

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"html/template"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ type runView struct {
 	Earlier []*agentrun.Run
 	Stages  []stage
 	Models  []string
+	Answer  template.HTML
 	Thumbs  thumbs
 	Admin   bool
 	// Example is the page of the strong example that was saved from it, if any.
@@ -53,6 +55,9 @@ type thumbs struct {
 	Comment         string
 }
 
+// Given says what the call was given.
+func (c card) Given() string { return monitor.Describe("", c.Input) }
+
 func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 
 func (v *visit) viewRun(id, here string) (*runView, error) {
@@ -80,7 +85,7 @@ func (v *visit) viewRun(id, here string) (*runView, error) {
 		}
 		return t
 	}
-	view.Thumbs = thumbsOf("")
+	view.Answer, view.Thumbs = v.markdown().render(r.Response), thumbsOf("")
 	for _, step := range r.Steps {
 		if step.Model != "" && !slices.Contains(view.Models, step.Model) {
 			view.Models = append(view.Models, step.Model)

@@ -109,7 +109,7 @@ type runRow struct {
 }
 
 // Given says what the run was asked.
-func (r runRow) Given() string { return monitor.Describe(r.Run) }
+func (r runRow) Given() string { return monitor.Describe(r.Message, r.Inputs) }
 
 // VersionName names the definition that ran.
 func (r runRow) VersionName() string { return monitor.VersionOf(r.Run) }

@@ -21,8 +21,8 @@ type inputField struct {
 	Name, Key, Value string
 }
 
-// inputFields returns the fields for an agent's inputs, with what the form has in
-// them. One that only the form has is kept, as JSON.
+// inputFields returns the fields for an agent's inputs, the required ones first, with
+// what the form has in them. One that only the form has is kept, as JSON.
 func inputFields(inputs map[string]agent.Variable, form url.Values) (fields []inputField) {
 	all := map[string]agent.Variable{}
 	for key := range form {
@@ -31,14 +31,19 @@ func inputFields(inputs map[string]agent.Variable, form url.Values) (fields []in
 		}
 	}
 	maps.Copy(all, inputs)
+	var optional []inputField
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		f := inputField{all[name], name, inputPrefix + name, form.Get(inputPrefix + name)}
 		if f.Type = cmp.Or(f.Type, agent.Text); f.Type == agent.Boolean {
 			f.Choices = []string{"true", "false"}
 		}
-		fields = append(fields, f)
+		if f.Optional {
+			optional = append(optional, f)
+		} else {
+			fields = append(fields, f)
+		}
 	}
-	return fields
+	return append(fields, optional...)
 }
 
 // Options are what may be chosen, and whatever else the field holds.

@@ -7,21 +7,22 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agentrun"
+	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/label"
 )
 
 // maxDepth is how far into an input its text goes.
 const maxDepth = 32
 
-// Describe says in a line what a run was given: its message, and each input.
-func Describe(r *agentrun.Run) string {
+// Describe says in a line what a run or a call was given: its message, and each input.
+func Describe(message string, inputs sdk.JSON) string {
 	var parts []string
-	if r.Message != "" {
-		parts = append(parts, r.Message)
+	if message != "" {
+		parts = append(parts, message)
 	}
-	for name, value := range gjson.ParseBytes(r.Inputs).ForEach {
+	for name, value := range gjson.ParseBytes(inputs).ForEach {
 		if text := friendly(value); text != "" {
-			parts = append(parts, Spell(name.Str)+": "+text)
+			parts = append(parts, spell(name.Str)+": "+text)
 		}
 	}
 	return strings.Join(parts, " · ")
@@ -35,8 +36,8 @@ func ToolOf(call agentrun.Call) string {
 	return cmp.Or(call.Agent, call.Tool)
 }
 
-// Spell writes a variable's name as words: "ticket id" for ticketId.
-func Spell(name string) string {
+// spell writes a variable's name as words: "ticket id" for ticketId.
+func spell(name string) string {
 	if words := label.Words(name); len(words) > 0 {
 		return strings.Join(words, " ")
 	}
@@ -74,7 +75,7 @@ func writeFriendly(out *strings.Builder, value gjson.Result, depth int) {
 				continue
 			}
 			if out.WriteString(gap); value.IsObject() {
-				out.WriteString(Spell(name.Str) + " ")
+				out.WriteString(spell(name.Str) + " ")
 			}
 			writeFriendly(out, item, depth+1)
 			if gap = ", "; item.Type == gjson.JSON {

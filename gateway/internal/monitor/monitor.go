@@ -63,7 +63,7 @@ const wordsAtOnce = 100
 func index(ctx context.Context, tx *store.Tx, r *agentrun.Run) error {
 	words := indexWords(searched(r))
 	_, err := tx.Exec(ctx, `INSERT INTO monitored_runs (run_id, agent, version, user_name, source, ending, words) VALUES ($1, $2, $3, $4, $5, '', $6)`,
-		r.ID, strings.ToLower(r.Agent), VersionOf(r), r.StartedBy, string(r.Source), " "+strings.Join(words, " "))
+		r.ID, strings.ToLower(r.Agent), VersionOf(r), r.StartedBy, string(r.Source), joined(words))
 	for ; len(words) > 0 && err == nil; words = words[min(len(words), wordsAtOnce):] {
 		var q query
 		var rows []string
@@ -75,6 +75,8 @@ func index(ctx context.Context, tx *store.Tx, r *agentrun.Run) error {
 	}
 	return err
 }
+
+func joined(words []string) string { return " " + strings.Join(words, " ") }
 
 // auditRecord is the record of a run that has ended. It holds nothing that was
 // asked or answered, unless withIO.

@@ -157,8 +157,7 @@ func filter(caller access.Caller, search Search) *query {
 	q.where("source =", string(search.Source))
 	q.where("m.run_id <", search.Before)
 	if !search.Since.IsZero() {
-		ms := search.Since.UnixMilli() // with which a run's id begins
-		q.where("m.run_id >=", fmt.Sprintf("%08x-%04x", ms>>16, ms&0xffff))
+		q.where("m.run_id >=", idsFrom(search.Since))
 	}
 	switch having := "m.run_id IN (SELECT id FROM runs WHERE status IN "; search.Status {
 	case "":
@@ -172,6 +171,11 @@ func filter(caller access.Caller, search Search) *query {
 		q.conditions = append(q.conditions, "(SELECT ended_ms FROM runs WHERE id = m.run_id) IS NOT NULL")
 	}
 	return q
+}
+
+// idsFrom returns how the id of a run that starts at a time begins.
+func idsFrom(t time.Time) string {
+	return fmt.Sprintf("%08x-%04x", t.UnixMilli()>>16, t.UnixMilli()&0xffff)
 }
 
 // rarestOf returns the word that the fewest runs have, or "" if none is [rare].
