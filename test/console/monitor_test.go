@@ -85,6 +85,7 @@ func TestMonitoringAgents(t *testing.T) {
 		page := admin.get(own).has("3 calls in parallel", "helpdesk.getStats", "Reasoning time", "Execution time", "local/best", "badge bad",
 			`"ticketId": 9007199254740993`, "The zeppelin is grounded.", markup)
 		harness.Lacks(t, page.HTML, markup)
+		admin.get(strings.Replace(own, "monitor", "runs", 1)).has(`href="` + own + `"`)
 		admin.get(page.find(`href="([^"]*)">The run of writer`)).has("Draft an apology", `href="`+own+`"`)
 		admin.get(page.find(`href="([^"]*)">Test with these inputs`)).has(`value="9007199254740993"`, `"phoneCall" selected`, "Q3_report.pdf\nlate\n", "Zoë Müller")
 	})

@@ -61,6 +61,7 @@ func workspace(t *testing.T, settings, more string) (*harness.Workspace, *provid
 		more += "database: " + postgres.URL(t) + "\n"
 	}
 	w := harness.Helpdesk(t, "providers:\n  local: "+model.Settings(provider.Anthropic, "best", "judge")+"\nevaluation: {grader: local/judge, "+settings+"}\n"+more)
+	w.Env = []string{"PATCHBAY_SECRET_KEY=a passphrase for these tests"}
 	w.Write("agents/triage.yaml", definition+"Be careful.\n")
 	w.Write("agents/triage/cases/outage.yaml", "inputs: {subject: Total outage}\nexpect:\n  outputs: {priority: high}\n  calls: getTicket\n  rubric: An outage is urgent.\n")
 	w.Write("agents/triage/cases/typo.yaml", "\ufeffinputs: {subject: A typo}\r\nexpect:\r\n  contains: [LOW]\r\n  never_calls: [helpdesk.delete*]\r\n")

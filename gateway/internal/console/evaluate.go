@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agentrun"
@@ -56,11 +57,16 @@ func (v *visit) evaluateForm(refusal error) error {
 	if page.Evaluations, err = v.Evaluations.List(v.ctx, v.caller, o.Name); err != nil {
 		return err
 	}
-	if page.Rated, err = v.Monitor.Versions(v.ctx, o.Name); err != nil {
+	// A deleted agent of this name had versions of the same numbers.
+	since := time.UnixMilli(0)
+	if o.Version > 0 {
+		since = o.CreatedAt
+	}
+	if page.Rated, err = v.Monitor.Versions(v.ctx, o.Name, since); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(page.Evaluations, func(e *evaluation.Evaluation) bool {
-		return e.Version == page.Current && e.Status == evaluation.Finished
+		return e.Version == page.Current && e.Status == evaluation.Finished && e.StartedAt.After(since)
 	}); i >= 0 {
 		page.Latest, page.Metrics = page.Evaluations[i], page.Evaluations[i].Metrics
 	}

@@ -36,6 +36,7 @@ func benchmarkSearch(b *testing.B, database string) {
 		"patchbay.yaml":       fmt.Sprintf("database: %q\nproviders:\n  local: %s\n", database, model.Settings(provider.OpenAI, "best")),
 		"agents/billing.yaml": "model: local/best\n",
 	})
+	w.Env = []string{"PATCHBAY_SECRET_KEY=a passphrase for this benchmark"}
 	// One real run lends its state and its steps to those that are made up.
 	w.Run("agent", "run", "billing", "--message", "Please check this invoice")
 	db := storetest.Open(b, w.Path(".patchbay"), database)
@@ -69,7 +70,7 @@ func benchmarkSearch(b *testing.B, database string) {
 		{"newest", "", PageSize}, {"rare", "q=INV-1012345", 1}, {"common", "q=invoice", PageSize}, {"absent", "q=zebra", 0},
 		{"prefix", "q=101", PageSize}, {"several", "q=ada+rossi+late+north", PageSize}, {"only-old", "q=migration", PageSize},
 		{"filtered", "q=invoice&agent=billing&status=FAILED", PageSize}, {"old-version", "version=1&agent=billing", PageSize},
-		{"absent-status", "status=SYSTEM_CANCELED", 0}, {"common-and-absent-filter", "q=invoice&source=chat", 0}, {"never-together", "q=north+south", 0},
+		{"absent-status", "status=SYSTEM_CANCELED", 0}, {"common-and-absent-filter", "q=invoice&source=chat", 0}, {"never-together", "q=north+south&agent=billing", 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			// On a busy machine, the best time is nearest to the page's own cost.

@@ -134,9 +134,9 @@ type Sum struct {
 }
 
 // Versions returns the accuracy of each rated version of an agent, beginning with
-// the one that has the latest rated run.
-func (s *Service) Versions(ctx context.Context, agent string) ([]Sum, error) {
-	return s.sum(ctx, "version", "agent = $1", strings.ToLower(agent))
+// the one that has the latest rated run. It counts the runs since a time.
+func (s *Service) Versions(ctx context.Context, agent string, since time.Time) ([]Sum, error) {
+	return s.sum(ctx, "version", "agent = $1 AND run_id >= $2", strings.ToLower(agent), idsFrom(since))
 }
 
 func (s *Service) sum(ctx context.Context, column, condition string, args ...any) ([]Sum, error) {
