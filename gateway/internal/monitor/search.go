@@ -159,16 +159,18 @@ func filter(caller access.Caller, search Search) *query {
 	if !search.Since.IsZero() {
 		q.where("m.run_id >=", idsFrom(search.Since))
 	}
-	switch having := "m.run_id IN (SELECT id FROM runs WHERE status IN "; search.Status {
-	case "":
+	// These statuses are no parameters, so that PostgreSQL's plan knows how few have them.
+	const running, waiting = "'" + string(run.Running) + "'", "'" + string(run.WaitingHuman) + "', '" + string(run.WaitingAuth) + "'"
+	switch having := "(SELECT id FROM runs WHERE status IN (%s))"; search.Status {
 	case agentrun.Running:
-		q.conditions = append(q.conditions, having+q.list([]string{string(run.Running)})+")")
+		q.conditions = append(q.conditions, "m.run_id IN "+fmt.Sprintf(having, running))
 	case agentrun.Waiting:
-		q.conditions = append(q.conditions, having+q.list([]string{string(run.WaitingHuman), string(run.WaitingAuth)})+")")
+		q.conditions = append(q.conditions, "m.run_id IN "+fmt.Sprintf(having, waiting))
+	case agentrun.Failed: // one that is being retried still has this ending
+		q.conditions = append(q.conditions, "m.run_id NOT IN "+fmt.Sprintf(having, running+", "+waiting))
+		fallthrough
 	default:
-		// A run that is being retried still has its last ending.
 		q.where("ending =", string(search.Status))
-		q.conditions = append(q.conditions, "(SELECT ended_ms FROM runs WHERE id = m.run_id) IS NOT NULL")
 	}
 	return q
 }
