@@ -17,12 +17,14 @@ func list(items []string) string { return "[" + strings.Join(items, ",") + "]" }
 
 func typedInputs(s *stage) {
 	s.agent("typed", then(), `inputs:
-  ids: {type: integer, multiple: true}
-  due: {type: date, optional: true}
+  ids: list of integer
+  due: optional date
+  cost: optional number
   at: {type: datetime, optional: true}
   tier: {choices: [gold, silver], optional: true}
-  people: {type: record, multiple: true, optional: true, fields: {name: {}, born: {type: date, optional: true}}}`)
-	s.has(s.run("typed", "ids:="+list(numbered("%d", 50)), "due=2026-02-28", "at:=null", `people:=[{"name":"Ada"}]`), "status", "COMPLETED", "inputs.ids.#", "50")
+  people: {type: object, multiple: true, optional: true, fields: {name: string, born: optional Date}}`)
+	s.has(s.run("typed", "ids:="+list(numbered("%d", 50)), "due=2026-02-28", "cost=1.5", "at:=null", `people:=[{"name":"Ada"}]`), "status", "COMPLETED",
+		"inputs.ids.#", "50", "inputs.cost", "1.5")
 	for input, fault := range map[string]string{
 		`{}`: "inputs.ids",
 		`{"ids":` + list(numbered("%d", 51)) + `}`:           "at most 50",

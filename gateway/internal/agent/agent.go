@@ -10,6 +10,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/glob"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/variable"
 )
 
 // DefaultName is the agent at /mcp. Unless it is configured, it has every app.
@@ -44,9 +45,9 @@ type Agent struct {
 	// Published lets plugins find and start a process agent.
 	Published bool `json:"published,omitzero"`
 	// Viewers are the users and groups who may start it, besides admins. Nil means all.
-	Viewers []string            `json:"viewers,omitzero"`
-	Inputs  map[string]Variable `json:"inputs,omitempty"`
-	Outputs map[string]Variable `json:"outputs,omitempty"`
+	Viewers []string                     `json:"viewers,omitzero"`
+	Inputs  map[string]variable.Variable `json:"inputs,omitempty"`
+	Outputs map[string]variable.Variable `json:"outputs,omitempty"`
 	// Required maps an app to the ids of the actions without which no run starts.
 	Required map[string][]string `json:"required,omitempty"`
 	// Agents are the process agents that it may call.
@@ -61,6 +62,18 @@ type Agent struct {
 	defined  *Agent
 	bounding []*Agent
 }
+
+// Type says how an agent is run.
+type Type string
+
+// A process agent does one task. A chat agent talks with a person, in sessions.
+const (
+	Process Type = "process"
+	Chat    Type = "chat"
+)
+
+// Is reports whether the gateway can run the agent, as one of that type.
+func (a *Agent) Is(t Type) bool { return a.Model != "" && cmp.Or(a.Type, Process) == t }
 
 // Bounds are what holds an agent to less than its definition, because of the way
 // in which its run was started.

@@ -31,9 +31,9 @@ func (s *Service) Runnables(_ context.Context, actor *access.Actor) (all []sdk.R
 		if err != nil || !other.Agent.Published {
 			continue
 		}
-		runnable := sdk.Runnable{Name: name, Description: other.Agent.Description, Input: agent.Schema(other.Agent.Inputs)}
+		runnable := sdk.Runnable{Name: name, Description: other.Agent.Description, Input: schemaOf(other.Agent.Inputs)}
 		if len(other.Agent.Outputs) > 0 {
-			runnable.Output = agent.Schema(other.Agent.Outputs)
+			runnable.Output = schemaOf(other.Agent.Outputs)
 		}
 		all = append(all, runnable)
 	}
@@ -144,7 +144,7 @@ func (s *Service) Rehearse(actor *access.Actor, e run.Errand) (sdk.JSON, error) 
 	}
 	sample := answer{Response: "(the agent's answer)"}
 	if len(actor.Agent.Outputs) > 0 {
-		sample.Outputs = signature.New(&sdk.Action{Output: agent.Schema(actor.Agent.Outputs)}, nil, nil).Sample()
+		sample.Outputs = signature.New(&sdk.Action{Output: schemaOf(actor.Agent.Outputs)}, nil, nil).Sample()
 	}
 	return packed.JSON(sample), nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/variable"
 )
 
 const (
@@ -50,7 +51,7 @@ func (s *Service) equip(ctx context.Context, definition *agent.Agent, actor *acc
 	t := &toolset{actor: actor, snapshot: snapshot, targets: map[string]target{}}
 	lines := []string{strings.TrimSpace(definition.Instructions), ""}
 	if len(definition.Outputs) > 0 {
-		t.add(outputsTool, "Give the outputs of your work, once you know them.", agent.Schema(definition.Outputs), target{Kind: givesOutput})
+		t.add(outputsTool, "Give the outputs of your work, once you know them.", schemaOf(definition.Outputs), target{Kind: givesOutput})
 		if definition.Is(agent.Process) {
 			lines = append(lines, "End your work by calling "+outputsTool+".")
 		}
@@ -112,12 +113,12 @@ func (t *toolset) addReaders(reader Reader, names ...string) {
 }
 
 func (t *toolset) addAgent(a *agent.Agent) {
-	variables := map[string]agent.Variable{"message": {Description: "The task, with all that the agent needs to know"}}
+	variables := map[string]variable.Variable{"message": {Description: "The task, with all that the agent needs to know"}}
 	if len(a.Inputs) > 0 {
-		variables["inputs"] = agent.Variable{Type: agent.Record, Fields: a.Inputs}
+		variables["inputs"] = variable.Variable{Type: variable.Record, Fields: a.Inputs}
 	}
 	t.add("agent_"+a.Name, strings.TrimSpace("Give a task to the agent "+a.Name+", and wait for its answer. "+a.Description),
-		agent.Schema(variables), target{Kind: delegating, Name: a.Name})
+		schemaOf(variables), target{Kind: delegating, Name: a.Name})
 }
 
 // addActions gives the model its actions, and returns advice on them, if there are any.

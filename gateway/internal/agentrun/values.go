@@ -10,37 +10,50 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
-	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/variable"
 )
 
 const (
 	documentsApp = "documents"
+	// maxItems bounds a list, and maxDocuments the documents and folders of one run.
+	maxItems     = 50
+	maxDocuments = 75
 	// maxDocumentBytes bounds the documents among a run's inputs, with those in its folders.
 	maxDocumentBytes = 50 << 20
 )
 
+// schemaOf returns the JSON Schema of an agent's inputs or outputs.
+func schemaOf(variables map[string]variable.Variable) sdk.JSON {
+	return variable.Object(variables).Schema(func(t variable.Type) int {
+		if t == variable.Document || t == variable.Folder {
+			return maxDocuments
+		}
+		return maxItems
+	})
+}
+
 // bind checks inputs or outputs as an action's arguments are checked, and returns
 // them in their types. It returns nil if there are none.
-func bind(variables map[string]agent.Variable, field string, values sdk.JSON) (sdk.JSON, error) {
+func bind(variables map[string]variable.Variable, field string, values sdk.JSON) (sdk.JSON, error) {
 	if len(values) == 0 || values.Kind() == 'n' {
 		values = sdk.JSON("{}")
 	} else if values.Kind() != '{' || !values.IsValid() {
 		return nil, sdk.Invalid(sdk.Problem{Field: field, Message: "expected a JSON object"})
 	}
-	bound, err := signature.New(&sdk.Action{Input: agent.Schema(variables)}, nil, nil).Bind(values)
+	bound, err := signature.New(&sdk.Action{Input: schemaOf(variables)}, nil, nil).Bind(values)
 	var problems []sdk.Problem
 	if err != nil {
 		problems = sdk.AsError(err, sdk.CodeInvalidArgument).Faults()
 	}
-	visit(variables, "", gjson.ParseBytes(bound.Input), func(at string, t agent.ValueType, value gjson.Result) {
+	visit(variables, "", gjson.ParseBytes(bound.Input), func(at string, t variable.Type, value gjson.Result) {
 		switch {
-		case t == agent.Date && !parses(time.DateOnly, value.Str):
+		case t == variable.Date && !parses(time.DateOnly, value.Str):
 			problems = append(problems, sdk.Problem{Field: at, Message: "expected a date, such as 2026-03-31"})
-		case t == agent.DateTime && !parses(time.RFC3339, value.Str):
+		case t == variable.DateTime && !parses(time.RFC3339, value.Str):
 			problems = append(problems, sdk.Problem{Field: at, Message: "expected a date and time with its zone, such as 2026-03-31T09:30:00Z"})
 		}
 	})
@@ -60,7 +73,7 @@ func parses(layout, text string) bool {
 }
 
 // visit calls see with each value that is not a list or a record.
-func visit(variables map[string]agent.Variable, prefix string, values gjson.Result, see func(at string, t agent.ValueType, value gjson.Result)) {
+func visit(variables map[string]variable.Variable, prefix string, values gjson.Result, see func(at string, t variable.Type, value gjson.Result)) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		v := variables[name]
 		for i, item := range values.Get(name).Array() {
@@ -68,10 +81,10 @@ func visit(variables map[string]agent.Variable, prefix string, values gjson.Resu
 			if v.Multiple {
 				at += fmt.Sprintf("[%d]", i)
 			}
-			if v.Type == agent.Record {
+			if v.Kind() == variable.Record {
 				visit(v.Fields, at+".", item, see)
 			} else {
-				see(at, v.Type, item)
+				see(at, v.Kind(), item)
 			}
 		}
 	}
@@ -83,11 +96,11 @@ func (s *Service) weigh(ctx context.Context, actor *access.Actor, inputs sdk.JSO
 		Documents []string `json:"documents,omitempty"`
 		Folders   []string `json:"folders,omitempty"`
 	}
-	visit(actor.Agent.Inputs, "", gjson.ParseBytes(inputs), func(_ string, t agent.ValueType, value gjson.Result) {
+	visit(actor.Agent.Inputs, "", gjson.ParseBytes(inputs), func(_ string, t variable.Type, value gjson.Result) {
 		switch t {
-		case agent.Document:
+		case variable.Document:
 			named.Documents = append(named.Documents, value.Str)
-		case agent.Folder:
+		case variable.Folder:
 			named.Folders = append(named.Folders, value.Str)
 		default:
 		}
@@ -95,8 +108,8 @@ func (s *Service) weigh(ctx context.Context, actor *access.Actor, inputs sdk.JSO
 	switch count := len(named.Documents) + len(named.Folders); {
 	case count == 0:
 		return nil
-	case count > agent.MaxDocuments:
-		return sdk.Errorf(sdk.CodeTooLarge, "the inputs name %d documents and folders, over the limit of %d for a run", count, agent.MaxDocuments)
+	case count > maxDocuments:
+		return sdk.Errorf(sdk.CodeTooLarge, "the inputs name %d documents and folders, over the limit of %d for a run", count, maxDocuments)
 	}
 	reply := s.config.Invoker.Run(ctx, actor, invoke.Request{
 		Tool: "run_agent", App: documentsApp, Action: "list_documents", Arguments: packed.JSON(named),

@@ -1,15 +1,14 @@
 package console
 
 import (
-	"cmp"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/expression"
+	"github.com/patchbay-gateway/patchbay/sdk/variable"
 )
 
 // inputPrefix begins the name of the field for an agent's input.
@@ -17,24 +16,24 @@ const inputPrefix = "input."
 
 // An inputField is the part of a form that takes one input of an agent.
 type inputField struct {
-	agent.Variable
+	variable.Variable
 	Name, Key, Value string
 }
 
 // inputFields returns the fields for an agent's inputs, the required ones first, with
 // what the form has in them. One that only the form has is kept, as JSON.
-func inputFields(inputs map[string]agent.Variable, form url.Values) (fields []inputField) {
-	all := map[string]agent.Variable{}
+func inputFields(inputs map[string]variable.Variable, form url.Values) (fields []inputField) {
+	all := map[string]variable.Variable{}
 	for key := range form {
 		if name, ok := strings.CutPrefix(key, inputPrefix); ok {
-			all[name] = agent.Variable{Type: agent.Record, Optional: true, Description: "The agent has no such input."}
+			all[name] = variable.Variable{Type: variable.Record, Optional: true, Description: "The agent has no such input."}
 		}
 	}
 	maps.Copy(all, inputs)
 	var optional []inputField
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		f := inputField{all[name], name, inputPrefix + name, form.Get(inputPrefix + name)}
-		if f.Type = cmp.Or(f.Type, agent.Text); f.Type == agent.Boolean {
+		if f.Type = f.Kind(); f.Type == variable.Boolean {
 			f.Choices = []string{"true", "false"}
 		}
 		if f.Optional {
@@ -56,8 +55,8 @@ func (f inputField) Options() []string {
 
 // Example shows the form of a value.
 func (f inputField) Example() string {
-	if f.Type != agent.Record {
-		return map[agent.ValueType]string{agent.Date: "2027-01-31", agent.DateTime: "2027-01-31T09:30:00Z"}[f.Type]
+	if f.Type != variable.Record {
+		return map[variable.Type]string{variable.Date: "2027-01-31", variable.DateTime: "2027-01-31T09:30:00Z"}[f.Type]
 	}
 	var members []expression.Member
 	for _, name := range slices.Sorted(maps.Keys(f.Fields)) {
@@ -71,16 +70,16 @@ func (f inputField) Example() string {
 }
 
 // fillInputs writes inputs into a form, so that [visit.inputs] gives them back.
-func fillInputs(form url.Values, variables map[string]agent.Variable, inputs sdk.JSON) {
+func fillInputs(form url.Values, variables map[string]variable.Variable, inputs sdk.JSON) {
 	for _, input := range expression.Parse(inputs).Members() {
-		variable, known := variables[input.Name]
+		declared, known := variables[input.Name]
 		text := string(input.Value.JSON())
 		switch items := input.Value.Items(); {
 		case input.Value.Kind() == expression.KindNull:
 			text = ""
-		case !known || variable.Type == agent.Record:
+		case !known || declared.Kind() == variable.Record:
 			text = indented(input.Value.JSON())
-		case !variable.Multiple:
+		case !declared.Multiple:
 			text = input.Value.Text()
 		case len(items) > 0 && !slices.ContainsFunc(items, func(item expression.Value) bool { return !fitsALine(item.Text()) }):
 			text = ""
@@ -98,7 +97,7 @@ func fitsALine(text string) bool {
 
 // inputs reads the fields of [inputFields]. One that is empty is left out. It is for
 // the agent to refuse a value that does not fit, so only what must be JSON is checked.
-func (v *visit) inputs(variables map[string]agent.Variable) (sdk.JSON, error) {
+func (v *visit) inputs(variables map[string]variable.Variable) (sdk.JSON, error) {
 	var members []expression.Member
 	var faults []error
 	for _, f := range inputFields(variables, v.r.PostForm) {
@@ -106,7 +105,7 @@ func (v *visit) inputs(variables map[string]agent.Variable) (sdk.JSON, error) {
 		switch typed := v.field(f.Key); {
 		case typed == "":
 			continue
-		case f.Type == agent.Record || f.Multiple && typed[0] == '[' && sdk.JSON(typed).IsValid():
+		case f.Type == variable.Record || f.Multiple && typed[0] == '[' && sdk.JSON(typed).IsValid():
 			parsed, err := jsonIn(url.Values{f.Name: {typed}}, f.Name)
 			value, faults = expression.Parse(parsed), append(faults, err)
 		case f.Multiple:
@@ -115,7 +114,7 @@ func (v *visit) inputs(variables map[string]agent.Variable) (sdk.JSON, error) {
 				items = append(items, scalar(f.Type, line))
 			}
 			value = expression.Array(items)
-		case f.Type == agent.Text:
+		case f.Type == variable.Text:
 			value = expression.String(v.text(f.Key))
 		default:
 			value = scalar(f.Type, typed)
@@ -128,8 +127,8 @@ func (v *visit) inputs(variables map[string]agent.Variable) (sdk.JSON, error) {
 	return expression.Object(members...).JSON(), sdk.JoinInvalid(faults...)
 }
 
-func scalar(t agent.ValueType, typed string) expression.Value {
-	if (t == agent.Integer || t == agent.Decimal || t == agent.Boolean) && sdk.JSON(typed).IsValid() {
+func scalar(t variable.Type, typed string) expression.Value {
+	if (t == variable.Integer || t == variable.Decimal || t == variable.Boolean) && sdk.JSON(typed).IsValid() {
 		return expression.Parse(sdk.JSON(typed))
 	}
 	return expression.String(typed)

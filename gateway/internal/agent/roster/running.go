@@ -14,6 +14,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/variable"
 )
 
 // maxNesting bounds records within records.
@@ -47,8 +48,8 @@ func (p *problems) running(a *agent.Agent) {
 		p.add("token_budget", fmt.Sprintf("must be from 1 to %d", workspace.MostTokens))
 	}
 	p.patterns("viewers", a.Viewers...)
-	p.variables("inputs", a.Inputs, 0)
-	p.variables("outputs", a.Outputs, 0)
+	p.variables("inputs", a.Inputs)
+	p.variables("outputs", a.Outputs)
 	for _, app := range slices.Sorted(maps.Keys(a.Required)) {
 		if p.patterns("required."+app, a.Required[app]...); !agent.Chooses(a.Apps, app) {
 			p.add("required."+app, "is not among the agent's apps", suggest.Near(app, slices.Values(a.Apps))...)
@@ -66,26 +67,25 @@ func (p *problems) running(a *agent.Agent) {
 	}
 }
 
-func (p *problems) variables(field string, variables map[string]agent.Variable, depth int) {
-	var types []string
-	for _, t := range agent.ValueTypes() {
-		types = append(types, string(t))
-	}
+func (p *problems) variables(field string, variables map[string]variable.Variable) {
+	p.names(field, variables, 0)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		at, v := field+"."+name, variables[name]
-		switch v.Type = cmp.Or(v.Type, agent.Text); {
+		variables[name].Check(func(path []string, message string) {
+			p.add(strings.Join(append([]string{field, name}, path...), "."), message)
+		})
+	}
+}
+
+// names checks those of variables and of their fields.
+func (p *problems) names(field string, variables map[string]variable.Variable, depth int) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		switch at := field + "." + name; {
 		case !validVariable.MatchString(name):
 			p.add(at, "a name must be 1 to 64 letters, digits and _, and not begin with a digit")
-		case !slices.Contains(types, string(v.Type)):
-			p.add(at+".type", "must be one of "+strings.Join(types, ", ")+"; for a list, add multiple: true", suggest.Near(string(v.Type), slices.Values(types))...)
-		case v.Choices != nil && v.Type != agent.Text:
-			p.add(at+".choices", "are for the type text")
-		case v.Fields != nil && v.Type != agent.Record:
-			p.add(at+".fields", "are for the type record")
 		case depth >= maxNesting:
 			p.add(at, fmt.Sprintf("records may be nested at most %d deep", maxNesting))
 		default:
-			p.variables(at+".fields", v.Fields, depth+1)
+			p.names(at+".fields", variables[name].Fields, depth+1)
 		}
 	}
 }
