@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // An App is a [Connector] made of typed Go functions. Add them with [Handle], then
@@ -54,7 +54,7 @@ func Handle[In, Out any](app *App, action Action, handler func(context.Context, 
 	app.handlers[action.ID] = func(ctx context.Context, call *Call) (*Result, error) {
 		var input In
 		if call.Input != nil {
-			if err := json.Unmarshal(call.Input, &input, wire.Lenient()); err != nil {
+			if err := json.Unmarshal(call.Input, &input, lenient.Options()); err != nil {
 				return nil, Invalid(decodingProblem(err, "input"))
 			}
 		}
@@ -65,7 +65,7 @@ func Handle[In, Out any](app *App, action Action, handler func(context.Context, 
 		if result, ok := any(output).(*Result); ok {
 			return result, nil
 		}
-		body, err := json.Marshal(output, wire.Lenient(), json.Deterministic(true))
+		body, err := json.Marshal(output, lenient.Options(), json.Deterministic(true))
 		if err != nil {
 			return nil, fmt.Errorf("%s ran, but its result cannot be encoded: %w", action.ID, err)
 		}

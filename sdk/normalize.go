@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 const defaultRating = 3
@@ -29,7 +30,7 @@ func resultFrame(result *Result) (*wire.Frame, error) {
 	r.Status = cmp.Or(r.Status, http.StatusOK)
 	r.Body = bodyJSON(r.Body)
 	if len(r.Meta) > 0 {
-		meta, err := jsontext.AppendFormat(nil, r.Meta, wire.Lenient())
+		meta, err := jsontext.AppendFormat(nil, r.Meta, lenient.Options())
 		if err != nil {
 			return nil, fmt.Errorf("the action ran, but the plugin's Result.Meta is not JSON: %w", err)
 		}
@@ -49,7 +50,7 @@ func bodyJSON(body []byte) []byte {
 	}
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	if compact, err := jsontext.AppendFormat((*buffer)[:0], body, wire.Lenient()); err == nil {
+	if compact, err := jsontext.AppendFormat((*buffer)[:0], body, lenient.Options()); err == nil {
 		if *buffer = compact; bytes.Equal(compact, body) {
 			return body
 		}
@@ -139,4 +140,4 @@ func pageFaults(m *Manifest) (faults []string) {
 	return faults
 }
 
-func malformed(value JSON) bool { return value != nil && !value.IsValid(wire.Lenient()) }
+func malformed(value JSON) bool { return value != nil && !value.IsValid(lenient.Options()) }

@@ -12,8 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/patchbay-gateway/patchbay/gateway"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/control"
@@ -22,6 +20,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/vault"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 func (p *program) credentialCommands() []*cobra.Command {
@@ -145,8 +144,8 @@ func (p *program) readValues(fields []credential.Field) (values []string, err er
 	if !isTerminal(os.Stdin) {
 		// Input past the limit leaves a value too long, or too many.
 		limited := io.LimitReader(os.Stdin, int64(4*credential.MaxValueBytes*len(fields)))
-		text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
-		for line := range strings.Lines(string(text)) {
+		input, err := io.ReadAll(text.NewReader(limited))
+		for line := range strings.Lines(string(input)) {
 			if line = strings.TrimRight(line, "\r\n"); line != "" || len(values) < len(fields) {
 				values = append(values, line)
 			}

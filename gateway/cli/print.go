@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // A printer writes for people, or for programs with --json.
@@ -36,7 +37,7 @@ func (p *printer) show(value any, human func()) error {
 
 func (p *printer) printJSON(value any) error {
 	encoded, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "),
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		lenient.Options())
 	if err == nil {
 		_, err = p.out.Write(append(encoded, '\n'))
 	}

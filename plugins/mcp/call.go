@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // Call runs a tool. A failure that the server reports, in a result or as a
@@ -76,7 +75,7 @@ func refusalResult(refusal *rpcError) (*sdk.Result, error) {
 	if refusal.Code == protocol.INVALID_PARAMS || refusal.Code == protocol.INVALID_REQUEST {
 		status = http.StatusBadRequest
 	}
-	body, err := json.Marshal(refusal, json.Deterministic(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	body, err := lenient.Marshal(refusal)
 	return &sdk.Result{Status: status, Body: body}, err
 }
 

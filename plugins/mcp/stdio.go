@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/client/transport"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // pipeBytes is the capacity of a pipe, and so the most that one read returns.
@@ -195,7 +195,7 @@ func (t *stdio) receive(line []byte) {
 	// A byte order mark, or a banner without a line end, may come first.
 	start := max(0, bytes.IndexByte(line, '{'))
 	var m message
-	err := json.Unmarshal(line[start:], &m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	err := json.Unmarshal(line[start:], &m, lenient.Options())
 	switch {
 	case err != nil || m.Version == "":
 		_, _ = t.noise.Write(line)

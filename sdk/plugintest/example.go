@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // concurrentReads is how many copies of a read are run at once.
@@ -92,7 +92,7 @@ func outcome(err error) string {
 
 // encode is for values that came as JSON, and so encode again.
 func encode(v any) []byte {
-	encoded, _ := json.Marshal(v, wire.Lenient())
+	encoded, _ := json.Marshal(v, lenient.Options())
 	return encoded
 }
 
@@ -100,6 +100,6 @@ func encode(v any) []byte {
 // that is not JSON stays as it is.
 func canonical(text []byte) string {
 	value := sdk.JSON(text).Clone()
-	_ = value.Canonicalize(wire.Lenient(), jsontext.CanonicalizeRawInts(false))
+	_ = value.Canonicalize(lenient.Options(), jsontext.CanonicalizeRawInts(false))
 	return string(value)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
-	"github.com/patchbay-gateway/patchbay/sdk/internal/wire"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 var (
@@ -52,7 +52,7 @@ func schemaFault(m *sdk.Manifest, schema sdk.JSON) error {
 	var own struct {
 		Defs map[string]sdk.JSON `json:"$defs"`
 	}
-	_ = json.Unmarshal(schema, &own, wire.Lenient()) // A boolean has no definitions.
+	_ = json.Unmarshal(schema, &own, lenient.Options()) // A boolean has no definitions.
 	for _, match := range reference.FindAllSubmatch(schema, -1) {
 		if name := string(match[1]); m.Schemas[name] == nil && own.Defs[name] == nil {
 			return fmt.Errorf("it refers to %s, which is not in the manifest's Schemas", name)
@@ -64,11 +64,11 @@ func schemaFault(m *sdk.Manifest, schema sdk.JSON) error {
 // validate checks a value against one of a manifest's schemas, which may be nil.
 func validate(m *sdk.Manifest, schema, value sdk.JSON) error {
 	var instance any
-	if err := json.Unmarshal(value, &instance, wire.Lenient()); err != nil || schema == nil {
+	if err := json.Unmarshal(value, &instance, lenient.Options()); err != nil || schema == nil {
 		return err
 	}
 	root := jsonschema.Schema{}
-	if err := json.Unmarshal(schema, &root, wire.Lenient()); err != nil {
+	if err := json.Unmarshal(schema, &root, lenient.Options()); err != nil {
 		return err
 	}
 	if root.Defs == nil {
@@ -79,7 +79,7 @@ func validate(m *sdk.Manifest, schema, value sdk.JSON) error {
 			name := string(match[1])
 			if shared := m.Schemas[name]; shared != nil && root.Defs[name] == nil {
 				root.Defs[name] = &jsonschema.Schema{}
-				if err := json.Unmarshal(shared, root.Defs[name], wire.Lenient()); err != nil {
+				if err := json.Unmarshal(shared, root.Defs[name], lenient.Options()); err != nil {
 					return err
 				}
 				pending = append(pending, shared)

@@ -30,7 +30,7 @@ func TestAPluginKnowsItsCallerAndCallsBack(t *testing.T) {
 	harness.Equal(t, ranked.Get("response_content.#.index").Raw, "[1]")
 
 	// An action that its plugin marks is a tool of its own, in Agent mode.
-	harness.Equal(t, client.Call("whoami", "{}").Get("response_content.agent").Str, "default")
+	harness.Equal(t, client.Call("whoami", "{}").Get("agent").Str, "default")
 	harness.Equal(t, slices.Contains(server.ConnectTo("/mcp/default/mcp", harness.AdminKey).Tools(), "whoami"), false)
 }
 

@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/store"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // OK is the outcome of a call that succeeded.
@@ -109,8 +109,8 @@ func fields(r *Record) []any {
 		scanner[int64](func(us int64) { r.Time = time.UnixMicro(us).UTC() }), &r.ID,
 		&r.User, &r.Agent, &r.App, &r.Action, &r.Outcome,
 		&r.ReadOnly, &r.Status, scanner[int64](func(us int64) { r.Duration = time.Duration(us) * time.Microsecond }),
-		text(&r.KeyID), text(&r.Tool), text(&r.Parent), text(&r.TraceID),
-		text(&r.UserInput), text(&r.Reasoning),
+		verbatim(&r.KeyID), verbatim(&r.Tool), verbatim(&r.Parent), verbatim(&r.TraceID),
+		verbatim(&r.UserInput), verbatim(&r.Reasoning),
 		document(&r.Context), document(&r.Arguments), document(&r.Result),
 	}
 }
@@ -125,7 +125,7 @@ func (s scanner[T]) Scan(value any) error {
 	return nil
 }
 
-func text(to *string) scanner[string] { return func(s string) { *to = s } }
+func verbatim(to *string) scanner[string] { return func(s string) { *to = s } }
 
 func document(to *sdk.JSON) scanner[string] {
 	return func(s string) {
@@ -147,11 +147,7 @@ func cut(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	end := limit
-	for end > limit-utf8.UTFMax && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end] + "…"
+	return text.Prefix(s, limit) + "…"
 }
 
 // overwrite is the clause by which a row replaces the one with its key. It

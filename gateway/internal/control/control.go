@@ -10,9 +10,9 @@ import (
 	"net/http"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // An Op is a request of type In, which the owner answers with an Out.
@@ -23,7 +23,7 @@ func (op Op[In, Out]) Handle(mux *http.ServeMux, answer func(context.Context, In
 	mux.HandleFunc("POST /control/"+string(op), func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		var out any
-		err := json.UnmarshalRead(r.Body, &in, lenient())
+		err := json.UnmarshalRead(r.Body, &in, lenient.Options())
 		if err == nil {
 			out, err = answer(r.Context(), in)
 		}
@@ -31,7 +31,7 @@ func (op Op[In, Out]) Handle(mux *http.ServeMux, answer func(context.Context, In
 			Refuse(w, err)
 			return
 		}
-		_ = json.MarshalWrite(w, out, lenient())
+		_ = json.MarshalWrite(w, out, lenient.Options())
 	})
 }
 
@@ -42,12 +42,12 @@ func (op Op[In, Out]) Call(ctx context.Context, owner http.RoundTripper, in In) 
 		return out, err
 	}
 	defer response.Body.Close()
-	return out, json.UnmarshalRead(response.Body, &out, lenient())
+	return out, json.UnmarshalRead(response.Body, &out, lenient.Options())
 }
 
 // post returns the owner's answer, unless that is a refusal.
 func post(ctx context.Context, owner http.RoundTripper, name string, in any) (*http.Response, error) {
-	body, err := json.Marshal(in, lenient())
+	body, err := json.Marshal(in, lenient.Options())
 	if err != nil {
 		return nil, err
 	}
@@ -73,19 +73,14 @@ func post(ctx context.Context, owner http.RoundTripper, name string, in any) (*h
 // Refuse answers a peer with an error.
 func Refuse(w http.ResponseWriter, err error) {
 	w.WriteHeader(http.StatusUnprocessableEntity)
-	_ = json.MarshalWrite(w, sdk.AsError(err, sdk.CodeUnavailable), lenient())
+	_ = json.MarshalWrite(w, sdk.AsError(err, sdk.CodeUnavailable), lenient.Options())
 }
 
 // Refusal reads the error that [Refuse] wrote.
 func Refusal(response *http.Response) error {
 	refusal := new(sdk.Error)
-	if err := json.UnmarshalRead(response.Body, refusal, lenient()); err != nil {
+	if err := json.UnmarshalRead(response.Body, refusal, lenient.Options()); err != nil {
 		return fmt.Errorf("the process that serves this workspace answered %s; if it is another release, end it", response.Status)
 	}
 	return refusal
-}
-
-// lenient lets upstreams' JSON through as they wrote it.
-func lenient() json.Options {
-	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // A Stream is a request of type In, which the owner answers with one Out after another.
@@ -23,11 +24,11 @@ type item[Out any] struct {
 func (s Stream[In, Out]) Handle(mux *http.ServeMux, answer func(context.Context, In) iter.Seq2[Out, error]) {
 	mux.HandleFunc("POST /control/"+string(s), func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		if err := json.UnmarshalRead(r.Body, &in, lenient()); err != nil {
+		if err := json.UnmarshalRead(r.Body, &in, lenient.Options()); err != nil {
 			Refuse(w, err)
 			return
 		}
-		encoder := jsontext.NewEncoder(w, lenient())
+		encoder := jsontext.NewEncoder(w, lenient.Options())
 		for value, err := range answer(r.Context(), in) {
 			next := item[Out]{Value: value}
 			if err != nil {
@@ -53,7 +54,7 @@ func (s Stream[In, Out]) Call(ctx context.Context, owner http.RoundTripper, in I
 			return
 		}
 		defer response.Body.Close()
-		for decoder := jsontext.NewDecoder(response.Body, lenient()); ; {
+		for decoder := jsontext.NewDecoder(response.Body, lenient.Options()); ; {
 			var next item[Out]
 			if json.UnmarshalDecode(decoder, &next) != nil {
 				return

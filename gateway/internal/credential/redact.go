@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 const (
@@ -83,7 +84,7 @@ func (s Secrets) JSON(doc sdk.JSON) sdk.JSON {
 	}
 	var out []byte
 	var copied int64
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(doc), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(doc), lenient.Options())
 	for {
 		var token jsontext.Value
 		var err error
@@ -158,11 +159,10 @@ func (s Secrets) manifest(m *sdk.Manifest) (*sdk.Manifest, error) {
 	if len(s) == 0 {
 		return m, nil
 	}
-	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	encoded, err := json.Marshal(m, lenient)
+	encoded, err := json.Marshal(m, lenient.Options())
 	if masked := s.JSON(encoded); err == nil && !bytes.Equal(masked, encoded) {
 		m = new(sdk.Manifest)
-		err = json.Unmarshal(masked, m, lenient)
+		err = json.Unmarshal(masked, m, lenient.Options())
 	}
 	return m, err
 }

@@ -5,7 +5,6 @@ package discovery
 import (
 	"cmp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/search"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // A Directory looks apps and actions up for actors.
@@ -95,18 +95,15 @@ func describe(a *catalog.Action, level Level, b budget) (Action, error) {
 }
 
 // clip cuts a text to at most n bytes, at a word if it can.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
+func clip(s string, n int) string {
+	if len(s) <= n {
+		return s
 	}
-	n -= len("…")
-	for !utf8.RuneStart(text[n]) {
-		n--
+	s = text.Prefix(s, n-len("…"))
+	if space := strings.LastIndexAny(s, " \n"); space > len(s)/2 {
+		s = s[:space]
 	}
-	if space := strings.LastIndexAny(text[:n], " \n"); space > n/2 {
-		n = space
-	}
-	return text[:n] + "…"
+	return s + "…"
 }
 
 func firstLine(text string) string {

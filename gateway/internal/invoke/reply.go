@@ -3,10 +3,8 @@ package invoke
 import (
 	"strconv"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // A Reply is the answer to a [Request].
@@ -89,6 +87,6 @@ func (r *Reply) size() int {
 
 func appendField(out []byte, prefix string, value any) []byte {
 	// With these options, the plain data that replies hold always encodes.
-	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	encoded, _ := lenient.Marshal(value)
 	return append(append(out, prefix...), encoded...)
 }

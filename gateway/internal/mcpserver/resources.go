@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 const (
@@ -164,7 +165,7 @@ func (s *Server) readResource(ctx context.Context, x *exchange, resources []reso
 		var text []byte
 		if r.mimeType != "" {
 			text = []byte(value.(string))
-		} else if text, err = encode(value); err != nil {
+		} else if text, err = lenient.Marshal(value); err != nil {
 			return nil, err
 		}
 		return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: r.contentType(), Text: x.holdText(text)}}, nil

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -20,6 +19,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/discovery"
 	objects "github.com/patchbay-gateway/patchbay/gateway/internal/object"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // A tool is one of the gateway's own tools.
@@ -146,13 +146,9 @@ func enum[T ~string](values ...T) *jsonschema.Schema {
 	return schema
 }
 
-func encode(value any) ([]byte, error) {
-	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
-
 // mustEncode is for values that this package makes from constants.
 func mustEncode(value any) []byte {
-	encoded, err := encode(value)
+	encoded, err := lenient.Marshal(value)
 	if err != nil {
 		panic(err)
 	}
@@ -164,7 +160,7 @@ func say(value any, err error) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := encode(value)
+	text, err := lenient.Marshal(value)
 	return &answer{text: text}, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 const (
@@ -177,6 +178,6 @@ func (s *Server) sayRun(ctx context.Context, c *toolCall, r *run.Run) (*answer, 
 	if r.Steps != nil {
 		shown.Steps = fit(r.Steps)
 	}
-	text, err := encode(shown)
+	text, err := lenient.Marshal(shown)
 	return &answer{text: text, failed: r.Status == run.Failed}, err
 }

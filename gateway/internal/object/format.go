@@ -12,9 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 	"github.com/patchbay-gateway/patchbay/sdk/yamlfile"
 )
 
@@ -61,7 +60,7 @@ func (s Source) Text() (string, error) {
 
 // Text decodes a text file, and gives it with plain line ends.
 func Text(data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := text.Decode(data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", errors.New("is not text in UTF-8; save it in that encoding")
 	}

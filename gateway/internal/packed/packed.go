@@ -7,16 +7,16 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/golang/snappy"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // AsWritten lets upstreams' JSON through, and keeps a nil list, which for a
 // caller's agents means all of them, apart from an empty one.
 func AsWritten() json.Options {
-	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.FormatNilSliceAsNull(true))
+	return json.JoinOptions(lenient.Options(), json.FormatNilSliceAsNull(true))
 }
 
 // JSON encodes one of the gateway's own values, whose raw parts are valid JSON.

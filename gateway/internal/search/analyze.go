@@ -135,14 +135,3 @@ func spaced(id string) string {
 	}
 	return strings.Join(texts, " ")
 }
-
-// clip cuts text to at most n bytes, between characters.
-func clip(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
-}

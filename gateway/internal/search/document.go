@@ -12,6 +12,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/embedding"
 	"github.com/patchbay-gateway/patchbay/sdk"
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // A Document is one thing that can be found. Only ID is required.
@@ -129,14 +130,14 @@ func (s stemmer) digest(d *Document) (entry, map[string]counts) {
 	if n := len(split(d.Title)); n == 0 || n > longestHeadline {
 		headline = d.ID
 	}
-	for f, text := range [fields]string{
+	for f, written := range [fields]string{
 		inText: d.body(), inTitle: d.Title, inID: d.ID, inRoute: parameter.ReplaceAllString(d.Route, ""),
 		inTopic:     d.Resource + " " + strings.Join(d.Tags, " "),
 		inArguments: strings.Join(d.Fields, " "),
 		inNotes:     d.notes(),
 		inHeadline:  headline,
 	} {
-		terms, extras := s.terms(clip(text, textBytes))
+		terms, extras := s.terms(text.Prefix(written, textBytes))
 		if field(f) != inText {
 			slices.Sort(terms)
 			terms = slices.Compact(terms)
@@ -184,18 +185,18 @@ func plain(text string) string {
 func (d *Document) notes() string {
 	starts := make([]string, len(d.Notes))
 	for n, note := range d.Notes {
-		starts[n] = plain(clip(note, noteBytes))
+		starts[n] = plain(text.Prefix(note, noteBytes))
 	}
 	return strings.Join(starts, " ")
 }
 
 // body is the plain text, without the title if it starts with that.
 func (d *Document) body() string {
-	text := plain(clip(d.Text, textBytes))
-	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), d.Title); ok && (rest == "" || !inWord(rune(rest[0]))) {
+	written := plain(text.Prefix(d.Text, textBytes))
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(written), d.Title); ok && (rest == "" || !inWord(rune(rest[0]))) {
 		return strings.TrimLeft(rest, ". ")
 	}
-	return text
+	return written
 }
 
 // A gist is what is embedded for a document. Its vector is the mean of two: a
@@ -214,11 +215,11 @@ func (d *Document) gist() gist {
 	if spaced(title) == id {
 		title = ""
 	}
-	prose := strings.FieldsFunc(clip(d.body(), 2*limit), func(r rune) bool {
+	prose := strings.FieldsFunc(text.Prefix(d.body(), 2*limit), func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune("*`#[]|>", r)
 	})
-	short := sentences(strings.TrimRight(clip(title, limit), ". "), clip(id, limit))
-	return gist{short, sentences(short, clip(strings.Join(prose, " "), limit))}
+	short := sentences(strings.TrimRight(text.Prefix(title, limit), ". "), text.Prefix(id, limit))
+	return gist{short, sentences(short, text.Prefix(strings.Join(prose, " "), limit))}
 }
 
 func sentences(a, b string) string {

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 const (
@@ -59,11 +60,11 @@ type keyword struct {
 }
 
 // parse returns the whole query and then, if it has several, its steps.
-func parse(text string) []request {
-	text = strings.ToValidUTF8(strings.TrimSpace(clip(text, queryBytes)), " ")
+func parse(written string) []request {
+	written = strings.ToValidUTF8(strings.TrimSpace(text.Prefix(written, queryBytes)), " ")
 	stems := stemmer{}
-	requests := []request{stems.request(text)}
-	for _, step := range steps(text) {
+	requests := []request{stems.request(written)}
+	for _, step := range steps(written) {
 		if r := stems.request(strings.TrimSpace(step)); r.weight() >= 2 {
 			requests = append(requests, r)
 		}

@@ -6,10 +6,11 @@ import (
 	"iter"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // Limits on a call's arguments. Numbers are compared exactly, at a cost that
@@ -222,14 +223,11 @@ func (o *object) setFlag(name string, on bool) {
 func (o object) String() string { return "{" + string(o) + "}" }
 
 // clip cuts text to about limit bytes, and marks the cut.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+func clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
+	return text.Prefix(s, limit) + "…"
 }
 
 // fitting returns the leading values that take about limit bytes as a list.

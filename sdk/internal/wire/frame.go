@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // RunArguments are the body of [Method_METHOD_RUN].
@@ -39,20 +41,14 @@ type ReadArguments[C any] struct {
 	Credentials []C    `json:"credentials,omitempty"`
 }
 
-// Lenient returns the options for JSON that others wrote: duplicate names are
-// kept, and invalid UTF-8 is replaced.
-func Lenient() json.Options {
-	return json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
 // Encode returns a frame whose body is v.
 func Encode(method Method, v any) (*Frame, error) {
-	body, err := json.Marshal(v, Lenient(), json.Deterministic(true))
+	body, err := json.Marshal(v, lenient.Options(), json.Deterministic(true))
 	return &Frame{Method: method, Body: body}, err
 }
 
 // Decode reads the frame's body into v.
-func (f *Frame) Decode(v any) error { return json.Unmarshal(f.Body, v, Lenient()) }
+func (f *Frame) Decode(v any) error { return json.Unmarshal(f.Body, v, lenient.Options()) }
 
 // Decoded returns the value in the reply to a request that may have failed.
 func Decoded[V any](reply *Frame, err error) (V, error) {
@@ -66,7 +62,7 @@ func Decoded[V any](reply *Frame, err error) (V, error) {
 // Failure returns the reply that carries an *sdk.Error.
 func Failure(err error) *Frame {
 	// An sdk.Error holds only strings, so it always encodes.
-	encoded, _ := json.Marshal(err, Lenient())
+	encoded, _ := json.Marshal(err, lenient.Options())
 	return &Frame{Error: encoded}
 }
 

@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // lineLimit is in bytes.
@@ -44,7 +43,7 @@ func Read(r io.Reader, name string) ([]Query, error) {
 		return sdk.Errorf(sdk.CodeInvalidArgument, "%s:%d: %v", name, line, problem).
 			WithHint(`Each line is like {"query":"close a ticket","relevant":[{"app":"helpdesk","operationId":"updateTicket"}]}.`)
 	}
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(text.NewReader(r))
 	lines.Buffer(nil, lineLimit)
 	var queries []Query
 	line := 1

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // envelopeDepth is how many objects deep a reply's items and paging fields are
@@ -35,7 +35,7 @@ type page struct {
 // newPage returns nil unless the result is a JSON object or array.
 func newPage(result *sdk.Result, at *url.URL, step Step) *page {
 	body := gjson.ParseBytes(result.Body)
-	if body.Type != gjson.JSON || !sdk.JSON(body.Raw).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
+	if body.Type != gjson.JSON || !sdk.JSON(body.Raw).IsValid(lenient.Options()) {
 		return nil
 	}
 	p := &page{step: step, url: at, result: result, body: body, fields: map[string]gjson.Result{}}

@@ -13,6 +13,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 	"github.com/patchbay-gateway/patchbay/sdk/openapi/internal/media"
 )
 
@@ -119,7 +120,7 @@ func values(text []byte, cut bool) (array []byte, ok bool) {
 	if len(text) > 0 && text[0] == recordSeparator {
 		text = bytes.ReplaceAll(text, []byte{recordSeparator}, nil)
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient.Options())
 	array = make([]byte, 0, len(text)+2)
 	for {
 		value, err := decoder.ReadValue()

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 const (
@@ -77,7 +78,7 @@ func (f *File) Root() Node { return Node{f, 0} }
 // Index indexes JSON text.
 func Index(name string, text []byte) (*File, error) {
 	f := &File{Name: name, text: string(text), tokens: make([]token, 0, estimateTokens(text)), names: map[Node]map[string]Node{}}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient.Options())
 	var open []int32
 	for {
 		start := int(decoder.InputOffset())

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // Parse reads a file's bytes: JSON or YAML, gzipped or not, in UTF-8 or, after a
@@ -57,12 +56,12 @@ func decode(name string, data []byte) ([]byte, error) {
 	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
 		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err == nil && utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
-		return text, nil
+	decoded, err := text.Decode(data)
+	if err == nil && utf8.Valid(decoded) && bytes.IndexByte(decoded, 0) < 0 {
+		return decoded, nil
 	}
 	line := 1
-	for content := range bytes.Lines(text) {
+	for content := range bytes.Lines(decoded) {
 		if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
 			break
 		}
