@@ -45,12 +45,13 @@ dist:
 	cp -R README.md CHANGELOG.md LICENSE docs deploy dist/$(ARCHIVE)
 	cd dist && tar -czf $(ARCHIVE).tar.gz $(ARCHIVE) && rm -r $(ARCHIVE) && $(SHA256) *.tar.gz >SHA256SUMS
 
-# With DATA, start-up, memory and search are measured too; with PYTHON, so are the peers in it.
+# With DATA, start-up, memory and search are measured too; with PATCHBAY_TEST_PYTHON, so are the peers in it.
 bench: test/node/node_modules
-	go test -count=1 -timeout 30m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))' -python '$(PYTHON)'
+	go test -count=1 -timeout 30m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))'
 
 corpus:
 	@test -d '$(DATA)' || { echo 'usage: make corpus DATA=folder (see docs/testing.md)'; exit 2; }
+	@test -n "$$PATCHBAY_TEST_PYTHON" || { echo 'set PATCHBAY_TEST_PYTHON to a Python that has pm4py'; exit 2; }
 	go test -count=1 -timeout 30m -tags corpus -v -run 'Corpus|Compliance' ./test/corpus ./sdk/openapi/internal/spec ./gateway/internal/shape -args -data '$(abspath $(DATA))'
 
 %/node_modules: %/package-lock.json

@@ -181,9 +181,11 @@ func BenchmarkCalls(b *testing.B) {
 	b.Run("1MB-projected", func(b *testing.B) { a.compare(b, projected, peerLarge, concurrency) })
 	b.Run("1KB-write", func(b *testing.B) { a.compare(b, write, peerWrite, concurrency) })
 	b.Run("1KB-alone", func(b *testing.B) { a.compare(b, small, peerSmall, 1) })
-	if *python != "" {
+	if python := harness.Python(); python == "" {
+		b.Log("FastMCP is not measured, as PATCHBAY_TEST_PYTHON is not set")
+	} else {
 		a.peer = startPeer(b, &target{name: "FastMCP"}, func(port string) *exec.Cmd {
-			return exec.Command(*python, "fastmcp_server.py", a.workspace.Path("specs/orders.json"), a.upstream, upstreamToken, port)
+			return exec.Command(python, "fastmcp_server.py", a.workspace.Path("specs/orders.json"), a.upstream, upstreamToken, port)
 		})
 		b.Run("FastMCP-1KB", func(b *testing.B) { a.compare(b, small, peerSmall, concurrency) })
 		b.Run("FastMCP-1MB", func(b *testing.B) { a.compare(b, large, peerLarge, concurrency) })

@@ -19,7 +19,6 @@ import (
 
 var (
 	data   = flag.String("data", "", "folder that holds specs/ and retrieval/")
-	python = flag.String("python", "", "a Python that has the peers fastmcp and pm4py")
 	rounds = flag.Int("rounds", 5, "rounds for each server")
 	round  = flag.Duration("round", 3*time.Second, "length of a round")
 )

@@ -63,6 +63,10 @@ func BenchmarkMining(b *testing.B) {
 			}
 			ours, cases := benchmarkMining(b, log)
 			harness.Equal(b, cases, int64(13_087*copies))
+			if harness.Python() == "" {
+				b.Log("Patchbay is measured alone, as PATCHBAY_TEST_PYTHON is not set")
+				return
+			}
 			theirs := pm4py.Times(b, log)
 			b.Logf("pm4py %s, %s events", theirs.Get("version"), theirs.Get("events"))
 			b.ReportMetric(theirs.Get("megabytes").Num, "pm4py-peak-MB")

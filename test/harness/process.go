@@ -175,3 +175,6 @@ func (s *Server) try(method, path, body string, headers ...string) (Response, er
 	data, err := io.ReadAll(response.Body)
 	return Response{response.StatusCode, response.Header, string(data)}, err
 }
+
+// Python returns the interpreter that PATCHBAY_TEST_PYTHON names, or "". It has the peers fastmcp and pm4py.
+func Python() string { return os.Getenv("PATCHBAY_TEST_PYTHON") }

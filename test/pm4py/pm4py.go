@@ -1,10 +1,8 @@
 // Package pm4py runs the process mining library pm4py, as a judge and as a peer.
-// PATCHBAY_TEST_PYTHON names an interpreter that has it, and defaults to python3.
+// PATCHBAY_TEST_PYTHON names an interpreter that has it.
 package pm4py
 
 import (
-	"cmp"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -23,7 +21,7 @@ func Times(t testing.TB, log string) gjson.Result { return run(t, "times", []str
 
 func run(t testing.TB, mode string, logs []string) gjson.Result {
 	t.Helper()
-	cmd := exec.Command(cmp.Or(os.Getenv("PATCHBAY_TEST_PYTHON"), "python3"), append([]string{harness.Root("test", "pm4py", "measure.py"), mode}, logs...)...)
+	cmd := exec.Command(harness.Python(), append([]string{harness.Root("test", "pm4py", "measure.py"), mode}, logs...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
