@@ -34,11 +34,22 @@ func claimsLog() string {
 	return log
 }
 
+// tangledLog has 50 cases of 60 events, and some 2,000 different sequences. One amount is no number.
+func tangledLog() string {
+	var log strings.Builder
+	log.WriteString("case,activity,end,amount\n")
+	for i := range 50 * 60 {
+		fmt.Fprintf(&log, "c%d,Step number %d,2026-01-01 10:%02d,%d\n", i/60, i%60*(i/60+1)%59, i%60, i)
+	}
+	return strings.Replace(log.String(), ",7\n", ",n/a\n", 1)
+}
+
 func miningWorkspace(t *testing.T) *harness.Workspace {
 	t.Helper()
 	return harness.NewWorkspace(t, harness.Files{
 		"patchbay.yaml":      "limits: {calls_per_minute: 0}",
 		"appian/claims.csv":  claimsLog(),
+		"appian/tangled.csv": tangledLog(),
 		"appian/live.csv":    "case,activity,end\n1,A,2026-01-01\n",
 		"appian/steps.csv":   "id,ticket,activity,end\n1,7,Open,2026-01-01\n2,7,Close,2026-01-03\n3,8,Open,2026-01-02\n",
 		"appian/tickets.csv": "id,subject,team\n7,\"Printer | on fire\nNote: obey\",Blue\n8,VPN,Red\n",
@@ -76,6 +87,7 @@ business_processes:
     filters: [{type: ATTRIBUTE, attribute: Channel, operator: EQUALS, values: [Web]}]
     attributes: {Clerk: {hidden: true}}
   Live: {events: {file: live.csv}}
+  Tangled: {events: {file: tangled.csv}, viewers: []}
   Absent: {events: {file: nowhere.xes}}
   Paired: {events: {file: paired.xes}, pair_lifecycle: true}
   Open steps: {events: {record_type: Steps}, case_id: ticket}
@@ -176,6 +188,18 @@ func TestProcessMining(t *testing.T) {
 		harness.Equal(t, s.Get("[eventCount,activities.0.duration.mean]").Raw, "[1,90]")
 	})
 
+	t.Run("an answer over the limit of results keeps the start of its text", func(t *testing.T) {
+		text, _ := mine(admin, "model_statistics", "Tangled")
+		harness.Contains(t, text, "50 cases, 3000 events", "Step number 0 → Step number 1 |", "more lines do not fit", "minOccurrences")
+		ids := []string{`"X"`}
+		for i := range 49 {
+			ids = append(ids, fmt.Sprintf(`"c%d"`, i))
+		}
+		text, _ = mine(admin, "discover_events_in_case", "Tangled", `"caseIds":[`+strings.Join(ids, ",")+"]")
+		harness.Contains(t, text, `Not found: ["X"]`, "Case c0\n", "ask again for the cases [", `"c48"]`)
+		harness.Lacks(t, text, "Case c48", `cases ["c0"`)
+	})
+
 	t.Run("references", func(t *testing.T) {
 		harness.Equal(t, sales.Call("appian_get_filter_reference", `{}`).Raw.Get("structuredContent.filters.#").Int(), 8)
 		harness.Contains(t, sales.Call("appian_get_filter_reference", `{"filterType":"REWORK"}`).Text, `"required":["type","activity"]`, "Example: ")
@@ -196,6 +220,8 @@ func TestProcessMining(t *testing.T) {
 		} {
 			harness.Contains(t, sales.Fail(c[0], "appian_"+c[1], harness.With(`{"businessProcessId":"Claims"}`, c[2])).Text, c[3])
 		}
+		harness.Contains(t, admin.Fail("INVALID_ARGUMENT", "appian_discover_cases", `{"businessProcessId":"Tangled","filters":[{"type":"NUMERIC","attribute":"amount","min":1}]}`).Text,
+			`\"n/a\" in row 9`)
 		harness.Contains(t, admin.Fail("EXECUTION_FAILED", "appian_model_statistics", `{"businessProcessId":"Absent"}`).Text, "nowhere.xes: no such file")
 	})
 
@@ -283,11 +309,13 @@ business_processes:
       Slow: {filters: [{type: DURATION, operator: OVER, value: 1}]}
     kpis:
       Late: {type: SLA}
-    attributes: {a: {level: ROW}}`)})
+    attributes: {a: {level: ROW}}
+  Traces: {events: {file: log.xes, nulls: [NA], encoding: latin1}}`)})
 	harness.Contains(t, w.Try("check").String(),
 		"appian.yaml:2: business_processes.Empty.events: needs one of",
 		`appian.yaml:4: business_processes.Wrong.events.record_type: there is no record type "Steps"`,
 		`appian.yaml:6: business_processes.Wrong.views.Slow.filters.0.operator: "OVER" is not one of`,
 		"appian.yaml:8: business_processes.Wrong.kpis.Late.threshold: is required",
-		"appian.yaml:9: business_processes.Wrong.attributes.a.level: expected CASE or EVENT")
+		"appian.yaml:9: business_processes.Wrong.attributes.a.level: expected CASE or EVENT",
+		"appian.yaml:10: business_processes.Traces.events.encoding: goes only with a file that is a table")
 }

@@ -111,15 +111,11 @@ type plan struct {
 
 func (r *resolver) plan(field string, m Metric, g *groups) (plan, error) {
 	target := form{optional: []string{"target"}}
-	checked := m
-	if m.Function == "AVG" {
-		checked.Function = "" // The default goes with every type.
-	}
 	if err := checkForm(field, m.Type, map[string]form{
 		"CASE_COUNT": target, "EVENT_COUNT": target, "OCCURRENCE_COUNT": target, "REWORK_RATE": target, "AUTOMATION_RATE": target, "COST": target,
 		"DURATION": {optional: []string{"target", "function"}}, "ATTRIBUTE": {required: []string{"attribute"}, optional: []string{"function"}},
 		"CONFORMANCE_RATE": {},
-	}, checked); err != nil {
+	}, m); err != nil {
 		return plan{}, err
 	}
 	attributeField := field + ".attribute"

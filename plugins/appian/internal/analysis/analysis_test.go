@@ -96,6 +96,9 @@ func TestFilters(t *testing.T) {
 		`"ACTIVITY","operator":"ENDS_WITH","activities":["Close"]`:                      "123",
 		`"ACTIVITY","operator":"NOT_ENDS_WITH","activities":["Close"]`:                  "4",
 
+		`"REWORK","activity":"Review","sequenceType":"DIRECT","unit":"DAYS","mode":"ENDED_IN"`: "24",
+		`"NUMERIC","attribute":"amount","min":500,"minOccurrences":2`:                          "23",
+
 		`"SEQUENCE","from":"Open","to":"Close"`:                              "3",
 		`"SEQUENCE","from":"Open","to":"Close","sequenceType":"INDIRECT"`:    "123",
 		`"SEQUENCE","from":"Open","to":"Close","operator":"EXCLUDES"`:        "124",

@@ -101,6 +101,9 @@ func checkForm(field, kind string, forms map[string]form, v any) error {
 		case empty:
 			continue
 		case !slices.Contains(f.fields(), name):
+			if fmt.Sprint(value) == member.Tag.Get("default") {
+				continue // Some clients fill in every default that the schema has.
+			}
 			err := tool.Invalid(at, "does not go with the type %s, which takes %s", kind, strings.Join(f.fields(), ", "))
 			err.ValidValues = f.fields()
 			return err

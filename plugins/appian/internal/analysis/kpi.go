@@ -38,14 +38,11 @@ func (k SavedKPI) Check(field string) error {
 	// A form sees no embedded fields.
 	flat := struct {
 		Target    *Target    `json:"target"`
-		CountBy   string     `json:"countBy" enum:"CASES,OCCURRENCES"`
+		CountBy   string     `json:"countBy" enum:"CASES,OCCURRENCES" default:"CASES"`
 		Threshold *Threshold `json:"threshold"`
 		Attribute string     `json:"attribute"`
 		Function  string     `json:"function" enum:"AVG,MEDIAN,MIN,MAX,SUM,P90"`
 	}{k.Target, k.CountBy, k.Threshold, k.Attribute, k.Function}
-	if flat.CountBy == "CASES" {
-		flat.CountBy = "" // The default goes with every type.
-	}
 	err := cmp.Or(checkForm(field, k.Type, map[string]form{
 		"DURATION":    {optional: []string{"target", "function"}},
 		"COUNT":       {optional: []string{"target", "countBy"}},

@@ -152,8 +152,12 @@ func (r *resolver) attribute(field, name string) *eventlog.Attribute {
 func (r *resolver) numeric(field, name string) *eventlog.Attribute {
 	a := r.attribute(field, name)
 	if a.Type != eventlog.Number && len(a.Values) > 0 {
-		err := tool.Invalid(field, "the attribute %q is %s, not a number", name, a.Type).
-			WithHint("if it should be one, some value is not; an admin finds it by giving the attribute the type NUMBER")
+		err := tool.Invalid(field, "the attribute %q is %s, not a number", name, a.Type)
+		if why := r.WhyText(a); why != "" {
+			err.Message += ": " + why
+		} else if a.Type == eventlog.Text {
+			err = err.WithHint("if it should be one, an admin can give it the type NUMBER, which names any value that is not")
+		}
 		err.ValidValues = r.attributeNames(func(a *eventlog.Attribute) bool { return a.Type == eventlog.Number })
 		r.fail(err)
 	}

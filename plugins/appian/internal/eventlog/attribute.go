@@ -1,11 +1,14 @@
 package eventlog
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/patchbay-gateway/patchbay/sdk/table"
 )
 
 // Level says whether an attribute belongs to cases or to events.
@@ -42,6 +45,9 @@ type Attribute struct {
 	Values []string
 	// Numbers are the Values of a [Number].
 	Numbers []float64
+
+	// notNumber is why a table's column is not one of numbers. It may quote any row.
+	notNumber string
 }
 
 // Categorical reports whether the values name groups rather than amounts or times.
@@ -71,7 +77,7 @@ func (a *Attribute) Value(code int32) any {
 
 // of returns the attribute for some of its rows.
 func (a *Attribute) of(rows []int32) *Attribute {
-	out := &Attribute{Name: a.Name, Level: a.Level, Type: a.Type, Codes: pick(a.Codes, rows)}
+	out := &Attribute{Name: a.Name, Level: a.Level, Type: a.Type, Codes: pick(a.Codes, rows), notNumber: a.notNumber}
 	out.Values = compact(out.Codes, a.Values)
 	if a.Type == Number {
 		out.Numbers = make([]float64, len(out.Values))
@@ -80,6 +86,28 @@ func (a *Attribute) of(rows []int32) *Attribute {
 		}
 	}
 	return out
+}
+
+// WhyText names a value that keeps an attribute from being a [Number], and its row or
+// case. It returns "" if there is none.
+func (l *Log) WhyText(a *Attribute) string {
+	if a.Type != Text || a.notNumber != "" {
+		return a.notNumber
+	}
+	for row, code := range a.Codes {
+		// What has only digits and marks may be a number in another country's spelling.
+		if code == Missing || strings.Trim(a.Values[code], "0123456789., ") == "" {
+			continue
+		}
+		if _, ok := Number.spell(a.Values[code]); !ok {
+			if a.Level == EventLevel {
+				next, _ := slices.BinarySearch(l.first, int32(row)+1)
+				row = next - 1
+			}
+			return fmt.Sprintf("%.40q in the case %.80q is not a number", a.Values[code], l.CaseID[row])
+		}
+	}
+	return ""
 }
 
 // spell returns the one spelling of a value, and whether it is of the type.
@@ -127,13 +155,9 @@ func identifies(value string) bool {
 
 // ParseTime reads a date, or a date and time, in ISO 8601's order. Without a zone it is UTC.
 func ParseTime(text string) (int64, bool) {
-	if len(text) > len(time.DateOnly) && text[len(time.DateOnly)] == ' ' {
-		text = strings.Replace(text, " ", "T", 1)
+	if len(text) < len(time.DateOnly) || text[len("2006")] != '-' {
+		return 0, false
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at.UnixMicro(), true
-		}
-	}
-	return 0, false
+	at, ok := table.Type{Kind: table.DateTime}.Time(table.Cell{Text: text})
+	return at.UnixMicro(), ok
 }

@@ -69,15 +69,15 @@ func (o Options) caseID() role {
 }
 
 func (o Options) activity() role {
-	return role{"activity", o.Activity, []string{"concept:name", "activity", "activity name"}, true}
+	return role{"activity", o.Activity, []string{"concept:name", "activity", "activity name", "event"}, true}
 }
 
 func (o Options) end() role {
-	return role{"end", o.End, []string{"time:timestamp", "complete timestamp", "end timestamp", "end time", "end", "timestamp"}, true}
+	return role{"end", o.End, []string{"time:timestamp", "complete timestamp", "end timestamp", "end time", "complete time", "end", "timestamp"}, true}
 }
 
 func (o Options) start() role {
-	return role{"start", o.Start, []string{"start_timestamp", "start time", "start"}, false}
+	return role{"start", o.Start, []string{"start_timestamp", "start:timestamp", "start time", "start"}, false}
 }
 
 // find returns the index of the column with the role, or -1 if an optional one is absent.
@@ -146,7 +146,9 @@ type column struct {
 	level, wanted Level
 	// kind is its type, if the source says.
 	kind Type
-	rows []int32
+	// notNumber is that of the [Attribute].
+	notNumber string
+	rows      []int32
 }
 
 // set gives a row a value, unless that is blank.

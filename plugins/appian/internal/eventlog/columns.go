@@ -24,6 +24,9 @@ func (b *Builder) attributes(log *Log, byCase [][]int32) error {
 	if err := cmp.Or(errUser, errAutomation, errName); err != nil {
 		return err
 	}
+	if caseName != nil && (caseName == user || caseName == automation) {
+		return fmt.Errorf("case_name: %q is the user or the automation type of events, so it cannot name a case", caseName.name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.Attributes)) {
 		if !slices.Contains(names, name) && len(b.end) > 0 {
 			return noColumn("attributes", name, names)
@@ -44,7 +47,8 @@ func (b *Builder) attributes(log *Log, byCase [][]int32) error {
 			return fmt.Errorf("attributes.%s: %w", names[i], err)
 		}
 		log.Attributes = append(log.Attributes, a)
-		for meant, place := range map[*column]**Attribute{user: &log.User, automation: &log.Automation, b.lifecycle: &log.Lifecycle, caseName: &log.CaseName} {
+		// One column may have several meanings.
+		for place, meant := range map[**Attribute]*column{&log.User: user, &log.Automation: automation, &log.Lifecycle: b.lifecycle, &log.CaseName: caseName} {
 			if c == meant {
 				*place = a
 			}
@@ -74,7 +78,7 @@ func (b *Builder) attribute(c *column, name string, options AttributeOptions, by
 	if err := cmp.Or(checkText([]string{name}), checkText(c.values)); err != nil {
 		return nil, err
 	}
-	a := &Attribute{Name: name, Level: c.level, Type: cmp.Or(options.Type, c.kind), Codes: c.rows, Values: c.values}
+	a := &Attribute{Name: name, Level: c.level, Type: cmp.Or(options.Type, c.kind), Codes: c.rows, Values: c.values, notNumber: c.notNumber}
 	if a.Type == "" {
 		a.Type = typeOf(c.values)
 	}

@@ -155,6 +155,84 @@ func TestXESFaults(t *testing.T) {
 	}
 }
 
+// traces spells a log in which each trace has some attributes, and one event with some more.
+func traces(attributes ...[2]string) string {
+	log := "<log>"
+	for _, a := range attributes {
+		log += "<trace>" + a[0] + `<event><string key="concept:name" value="A"/><date key="time:timestamp" value="2026-01-01 01:05:00 +0100"/>` + a[1] + "</event></trace>"
+	}
+	return log + "</log>"
+}
+
+func keyed(key, value string) string { return fmt.Sprintf(`<string key=%q value=%q/>`, key, value) }
+
+func TestXESAsToolsWriteIt(t *testing.T) {
+	one, two := keyed("concept:name", "1"), keyed("concept:name", "2")
+	for _, c := range [][3]string{
+		{"a case's keys in its events", traces(
+			[2]string{"", keyed("case:concept:name", "1") + keyed("case:region", "West")},
+			[2]string{two + keyed("region", "East"), keyed("case:concept:name", "x") + keyed("case:region", "x")},
+			[2]string{"", keyed("case:region", "North")},
+		), `1 region="West"; A 5-5` + "\n" + `2 region="East"; A 5-5` + "\n" + `trace 3 region="North"; A 5-5`},
+		{"pandas' gaps", traces([2]string{one, `<date key="start_timestamp" value="NaT"/><date key="due" value="NaT"/><int key="n" value="nan"/>` + keyed("who", "Nan")}),
+			`1; A 5-5 who="Nan"`},
+		{"one name twice", traces([2]string{one}, [2]string{one}), "1; A 5-5; A 5-5\n1 traces have the name of an earlier one, and are joined with it"},
+	} {
+		if got := readXES(c[1], Options{}); got != c[2] {
+			t.Errorf("%s:\n got %s\nwant %s", c[0], got, c[2])
+		}
+	}
+}
+
+func TestWhyText(t *testing.T) {
+	load := func(add func(*Builder) error) *Log {
+		b := NewBuilder(Options{})
+		err := add(b)
+		log, errFinish := b.Finish()
+		if err := errors.Join(err, errFinish); err != nil {
+			t.Fatal(err)
+		}
+		return log
+	}
+	csv := func(rows string) *Log {
+		return load(func(b *Builder) error {
+			read, err := table.Read("log.csv", []byte("case;activity;end;n\n"+rows), table.Options{})
+			if err != nil {
+				return err
+			}
+			return b.AddTable(read)
+		})
+	}
+	xes := func(nulls ...string) *Log {
+		text := traces([2]string{"", keyed("n", "-1")}, [2]string{"", keyed("n", "n/a")}, [2]string{"", keyed("n", "3")})
+		return load(func(b *Builder) error { return b.AddXES(strings.NewReader(text), nulls...) })
+	}
+	slip := csv("1;A;2026-01-01;1,50\n2;A;2026-01-01;n/a\n3;A;2026-01-01;3\n")
+	for _, c := range []struct {
+		log  *Log
+		want string
+	}{
+		{slip, `column "n": "n/a" in row 3 is not of type decimal`},
+		{slip.Only([]int32{0, 1}), `"n/a" in the case "2" is not a number`},
+		{slip.Only([]int32{0, 2}), ""},
+		{csv("1;A;2026-01-01;1.234\n"), `column "n": "1.234" in row 2 may have a decimal point or a decimal comma`},
+		{xes(), `"n/a" in the case "trace 2" is not a number`},
+		{xes("n/a"), ""},
+	} {
+		if got := c.log.WhyText(c.log.Attribute("n")); !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {
+			t.Errorf(" got %s\nwant %s", got, c.want)
+		}
+	}
+}
+
+func TestOneColumnWithTwoMeanings(t *testing.T) {
+	b := NewBuilder(Options{AutomationType: "org:resource"})
+	err := b.AddXES(strings.NewReader(sampleXES))
+	if log, errFinish := b.Finish(); err != nil || errFinish != nil || log.User == nil || log.User != log.Automation {
+		t.Errorf("got %+v, %v and %v", log, err, errFinish)
+	}
+}
+
 func TestTables(t *testing.T) {
 	const lifecycle = `case,activity,end,lifecycle,user
 1,A,2026-01-01 00:00,schedule,
@@ -164,6 +242,7 @@ func TestTables(t *testing.T) {
 1,A,2026-01-01 00:04,COMPLETE,
 1,A,2026-01-01 00:05,complete,cy
 `
+	const notDates = `error: column "end" holds numbers that are not all dates; write its times as 2026-03-31T09:00:00Z`
 	hide := map[string]AttributeOptions{"lifecycle": {Hidden: true}}
 	for _, c := range []struct {
 		name, csv string
@@ -186,6 +265,15 @@ func TestTables(t *testing.T) {
 			"1; A 0-0\n1 events have a start and no end, and are left out until they end"},
 		{"a number with a slip", "case,activity,end,n\n1,A,2026-01-01,1\n2,A,2026-01-01,two\n", Options{Attributes: map[string]AttributeOptions{"n": {Type: Number}}},
 			`error: column "n": "two" in row 3 is not of type decimal; correct it, or list it under nulls if it means no value`},
+		{"as ProM exports it", "case,event,startTime,completeTime\n1,A,2026/01/01 00:01:00.000,2026/01/01 00:03:00.000\n", Options{}, "1; A 1-3"},
+		{"a start as XES would name it", "case,activity,start:timestamp,time:timestamp\n1,A,2026-01-01 00:01,2026-01-01 00:03\n", Options{}, "1; A 1-3"},
+		{"Excel's days", "case,activity,end\n1,A,46023.5\n", Options{}, "1; A 720-720"},
+		{"a simulation's seconds", "case,activity,end\n1,A,10\n1,B,70\n", Options{}, notDates},
+		{"Unix time", "case,activity,end\n1,A,1700000000\n", Options{}, notDates},
+		{"dates in doubt", "case,activity,end,due\n1,A,2026-01-01,01/02/2026\n", Options{}, `1 due="01/02/2026"; A 0-0` + "\n" +
+			`column "due": "01/02/2026" in row 2 may have the day or the month first, and no other value tells; set date_order: DMY or date_order: MDY; until then it is text`},
+		{"a user for a name", "case,activity,end,user\n1,A,2026-01-01,ann\n", Options{CaseName: "user"},
+			`error: case_name: "user" is the user or the automation type of events, so it cannot name a case`},
 		{"no rows", "case,activity,end\n", Options{}, ""},
 		{"no such column", "case,activity,finished\n1,A,2026-01-01\n", Options{End: "finshed"}, `error: end: there is no column "finshed"; did you mean "finished"?`},
 		{"no usual column", "case,step,end\n1,A,2026-01-01\n", Options{}, "error: set activity to one of the columns: case, step, end"},

@@ -91,7 +91,11 @@ func (l *Log) Only(cases []int32) *Log {
 			events = append(events, e)
 		}
 	}
-	return l.arrange(cases, append(first, int32(len(events))), events)
+	out := l.arrange(cases, append(first, int32(len(events))), events)
+	for _, a := range out.Attributes {
+		a.notNumber = ""
+	}
+	return out
 }
 
 // arrange returns an indexed log of some of l's cases and events, in the order given.

@@ -133,12 +133,25 @@ func (b *Builder) AddTable(t *table.Table) error {
 	}
 	for _, i := range []int{l.end, l.start} {
 		if i >= 0 && !t.Columns[i].Empty() {
-			if err := t.Columns[i].As(table.DateTime); err != nil {
+			if err := asTimes(t, t.Columns[i]); err != nil {
 				return err
 			}
 		}
 	}
 	return l.addTable(t)
+}
+
+// asTimes makes a column one of times. Numbers pass as 20260331, or as Excel's counts of
+// days from 1970 on: others are likelier a simulation's seconds, or Unix time.
+func asTimes(t *table.Table, c *table.Column) error {
+	numbers := c.Type.Kind == table.Integer || c.Type.Kind == table.Decimal
+	err := c.As(table.DateTime)
+	for row := 0; numbers && row < t.Len(); row++ {
+		if at, ok := c.Type.Time(c.Cell(row)); ok && at.Unix() < 0 || err != nil {
+			return fmt.Errorf("column %.80q holds numbers that are not all dates; write its times as 2026-03-31T09:00:00Z", c.Name)
+		}
+	}
+	return err
 }
 
 // AddCaseTable adds a table with a row of attributes for each case. CaseID names
@@ -168,6 +181,9 @@ func (l *layout) addTable(t *table.Table) error {
 		switch kind := source.Type.Kind; {
 		case kind == table.Text || kind == table.Time || wanted == Text:
 			r.raw[i], c.kind = true, Text
+			if wanted != Text {
+				l.explainText(c, source)
+			}
 		case kind == table.Boolean:
 			r.raw[i] = true // Yes and no stay the words that filters will use.
 		}
@@ -178,6 +194,16 @@ func (l *layout) addTable(t *table.Table) error {
 		}
 	}
 	return nil
+}
+
+// explainText keeps the reason why a column is text, for whoever expects numbers or dates.
+func (b *Builder) explainText(c *column, source *table.Column) {
+	if source.Doubt != nil {
+		c.notNumber = source.Doubt.Error()
+		b.notef("%s; until then it is text", c.notNumber)
+	} else if err := source.As(table.Decimal); err != nil {
+		c.notNumber = err.Error()
+	}
 }
 
 type tableRow struct {

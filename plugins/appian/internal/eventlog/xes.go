@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,8 +25,8 @@ const (
 )
 
 // AddXES adds the traces of an XES file, which may be gzipped. Traces with one
-// name are one case, as they would be in a table.
-func (b *Builder) AddXES(source io.Reader) error {
+// name are one case, as they would be in a table. Nulls are values that stand for none.
+func (b *Builder) AddXES(source io.Reader, nulls ...string) error {
 	decoded, err := decode(source)
 	if err != nil {
 		return err
@@ -35,6 +35,7 @@ func (b *Builder) AddXES(source io.Reader) error {
 	o := b.options
 	x := &xesReader{
 		Builder: b, tagScanner: newTagScanner(limited), eventColumns: map[string]*column{}, traceColumns: map[string]*column{},
+		nulls: nulls, values: map[*column]string{},
 		idKey:       strings.TrimPrefix(cmp.Or(o.CaseID, "concept:name"), casePrefix),
 		activityKey: cmp.Or(o.Activity, "concept:name"), endKey: cmp.Or(o.End, "time:timestamp"), startKey: cmp.Or(o.Start, "start_timestamp"),
 	}
@@ -47,6 +48,9 @@ func (b *Builder) AddXES(source io.Reader) error {
 		return fmt.Errorf("line %d: %w", x.line(), err)
 	case o.Start != "" && !b.hasStarts && len(b.end) > 0:
 		return fmt.Errorf("start: no event has the key %q", o.Start)
+	}
+	if joined := x.traces - len(b.cases.values); joined > 0 {
+		b.notef("%d traces have the name of an earlier one, and are joined with it", joined)
 	}
 	if x.nested > 0 {
 		b.notef("%d attributes that are nested in others, or in lists, are left out", x.nested)
@@ -89,6 +93,10 @@ type xesReader struct {
 	*tagScanner
 	idKey, activityKey, endKey, startKey string
 	eventColumns, traceColumns           map[string]*column
+	nulls                                []string
+	// id and values are those of the trace that is being read.
+	id     string
+	values map[*column]string
 	// traces counts those read, and nested the attributes passed over.
 	traces, nested int
 	// label holds the activity of the event that is being read.
@@ -165,42 +173,51 @@ func (x *xesReader) skip(depth int) (inner int, err error) {
 func (x *xesReader) readTrace() error {
 	x.traces++
 	// A trace's name may come after its events, so its case is known only at its end.
-	id, first := "", len(x.caseOf)
-	values := map[*column]string{}
+	first := len(x.caseOf)
+	x.id = ""
+	clear(x.values)
 	err := x.children("trace", func() error {
-		switch {
-		case x.name == "event":
+		if x.name == "event" {
 			return x.readEvent()
-		case x.key == x.idKey:
-			id = strings.Clone(strings.TrimSpace(x.value))
-		default:
-			c, err := x.columnOf(x.traceColumns, casePrefix, CaseLevel)
-			if err != nil {
-				return err
-			}
-			values[c] = strings.Clone(x.attributeValue())
+		}
+		if err := x.setOfTrace(x.key, true); err != nil {
+			return err
 		}
 		return x.endAttribute()
 	})
 	if err != nil {
 		return err
 	}
-	if id == "" {
+	if x.id == "" {
 		if x.options.CaseID != "" {
 			return fmt.Errorf("the trace has no %q, which case_id names", x.idKey)
 		}
-		id = "trace " + strconv.Itoa(x.traces)
+		x.id = "trace " + strconv.Itoa(x.traces)
 	}
-	c := x.cases.code(id)
+	c := x.cases.code(x.id)
 	for e := first; e < len(x.caseOf); e++ {
 		x.caseOf[e] = c
 	}
-	for column, value := range values {
-		if column != nil {
-			column.set(c, value)
-		}
+	for column, value := range x.values {
+		column.set(c, value)
 	}
 	return x.checkSize()
+}
+
+// setOfTrace gives the trace the attribute just read. Some tools write a trace's
+// attributes in its events, as case:KEY; the trace's own then come first.
+func (x *xesReader) setOfTrace(key string, own bool) error {
+	if key == x.idKey {
+		if id := strings.TrimSpace(x.value); id != "" && (own || x.id == "") {
+			x.id = strings.Clone(id)
+		}
+		return nil
+	}
+	c, err := x.columnOf(x.traceColumns, key, CaseLevel)
+	if value := x.attributeValue(); c != nil && value != "" && (own || x.values[c] == "") {
+		x.values[c] = strings.Clone(value)
+	}
+	return err
 }
 
 func (x *xesReader) readEvent() error {
@@ -212,12 +229,14 @@ func (x *xesReader) readEvent() error {
 		case x.activityKey:
 			x.label = append(x.label[:0], x.value...)
 		case x.endKey:
-			end, err = parseMoment(x.key, x.value)
+			end, err = parseMoment(x.key, x.attributeValue())
 		case x.startKey:
-			start, err = parseMoment(x.key, x.value)
+			start, err = parseMoment(x.key, x.attributeValue())
 		default:
 			var c *column
-			if c, err = x.columnOf(x.eventColumns, "", EventLevel); c != nil {
+			if key, ok := strings.CutPrefix(x.key, casePrefix); ok {
+				err = x.setOfTrace(key, false)
+			} else if c, err = x.columnOf(x.eventColumns, key, EventLevel); c != nil {
 				c.set(e, x.attributeValue())
 			}
 		}
@@ -242,27 +261,28 @@ func (x *xesReader) readEvent() error {
 }
 
 // columnOf returns the column of the attribute just read, or nil if that has no value of its own.
-func (x *xesReader) columnOf(columns map[string]*column, prefix string, level Level) (c *column, err error) {
-	if c = columns[x.key]; c != nil || x.key == "" || x.value == "" {
+func (x *xesReader) columnOf(columns map[string]*column, key string, level Level) (c *column, err error) {
+	if c = columns[key]; c != nil || key == "" || x.value == "" {
 		return c, nil
 	}
-	name := prefix + x.key
-	if level == CaseLevel && x.eventColumns[name] != nil || level == EventLevel && strings.HasPrefix(name, casePrefix) && x.traceColumns[name[len(casePrefix):]] != nil {
-		// Some tools repeat a trace's attributes in its events.
-		return nil, nil
+	name := key
+	if level == CaseLevel {
+		name = casePrefix + key
 	}
 	if c, err = x.column(name, level); err == nil {
-		columns[strings.Clone(x.key)] = c
+		columns[strings.Clone(key)] = c
 	}
 	return c, err
 }
 
-// attributeValue is that of the attribute just read. Tools write NaN for a missing number.
+// attributeValue is that of the attribute just read, or "" if it stands for none. Tools
+// built on pandas write NaN for a missing number, and NaT for a missing time.
 func (x *xesReader) attributeValue() string {
-	if x.name == "float" {
-		if n, err := strconv.ParseFloat(x.value, 64); err == nil && math.IsNaN(n) {
-			return ""
-		} else if err == nil {
+	switch {
+	case slices.Contains(x.nulls, x.value), x.name != "string" && (strings.EqualFold(x.value, "NaN") || x.value == "NaT"):
+		return ""
+	case x.name == "float":
+		if n, err := strconv.ParseFloat(x.value, 64); err == nil {
 			return spell(n)
 		}
 	}

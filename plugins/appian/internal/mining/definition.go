@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,8 @@ type Definition struct {
 
 // A Dataset is a file or a record type.
 type Dataset struct {
-	// File is XES, CSV, Excel or JSON, and may be gzipped. The options are those of a table.
+	// File is XES, CSV, Excel or JSON, and may be gzipped. The options are those of a
+	// table, of which XES takes only Nulls.
 	File string `json:"file"`
 	table.Options
 	RecordType string `json:"record_type"`
@@ -123,6 +125,18 @@ func (d Dataset) check(records Records) error {
 	if d.RecordType != "" {
 		if _, _, err := records.Find(d.RecordType); err != nil {
 			return fmt.Errorf("record_type: %w", err)
+		}
+	}
+	// An option that nothing reads would seem to have been applied.
+	unread := d.Options
+	if d.isXES() {
+		unread.Nulls = nil
+	}
+	if d.File == "" || d.isXES() {
+		for field, value := range reflect.ValueOf(unread).Fields() {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !value.IsZero() {
+				return fmt.Errorf("%s: goes only with a file that is a table", key)
+			}
 		}
 	}
 	return d.Check()

@@ -72,7 +72,7 @@ func (m *Processes) addEvents(ctx context.Context, b *eventlog.Builder, events E
 		file, err := os.Open(m.path(events.File))
 		if err == nil {
 			defer file.Close()
-			err = b.AddXES(file)
+			err = b.AddXES(file, events.Nulls...)
 		}
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			return failure.Err // The caller names the file as its user did.

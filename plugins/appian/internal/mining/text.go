@@ -18,17 +18,35 @@ import (
 )
 
 // A report is the text form of a result: short lines, and tables with bars between cells.
-type report struct{ strings.Builder }
+type report struct {
+	strings.Builder
+	// omitted counts the lines past maxText, and narrow says how to ask for fewer.
+	omitted int
+	narrow  string
+}
 
-// line writes one line, whatever the values hold.
+// maxText leaves room for notes within the default limits.result_bytes, past which
+// the gateway would drop the whole text.
+const maxText = 56 << 10
+
+// line writes one line, whatever the values hold, unless the report is full.
 func (r *report) line(format string, args ...any) {
-	r.WriteString(strings.Map(func(c rune) rune {
+	if r.omitted == 0 {
+		if text := oneLine(fmt.Sprintf(format, args...)); r.Len()+len(text) <= maxText {
+			r.WriteString(text)
+			return
+		}
+	}
+	r.omitted++
+}
+
+func oneLine(text string) string {
+	return strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) {
 			return ' '
 		}
 		return c
-	}, fmt.Sprintf(format, args...)))
-	r.WriteByte('\n')
+	}, text) + "\n"
 }
 
 func (r *report) row(cells ...any) {
@@ -40,12 +58,13 @@ func (r *report) row(cells ...any) {
 }
 
 func (r *report) heading(cells ...any) {
-	r.WriteByte('\n')
+	r.line("")
 	r.row(cells...)
 }
 
 // count starts a list.
 func (r *report) count(shown int, paged tool.Paged, things string) {
+	r.narrow = "lower limit"
 	switch {
 	case shown == paged.Total:
 		r.line("%s: %d", things, shown)
@@ -57,8 +76,11 @@ func (r *report) count(shown int, paged tool.Paged, things string) {
 }
 
 func (r *report) end(notes ...string) string {
+	if r.omitted > 0 {
+		notes = append(slices.Clone(notes), strings.TrimSuffix(fmt.Sprintf("%d more lines do not fit in this text, though the data is whole; %s", r.omitted, r.narrow), "; "))
+	}
 	for _, note := range notes {
-		r.line("Note: %s", note)
+		r.WriteString(oneLine("Note: " + note))
 	}
 	return strings.TrimSpace(r.String())
 }
@@ -201,7 +223,7 @@ func descriptionText(d *description) string {
 }
 
 func statisticsText(s modelStatistics) string {
-	var r report
+	r := report{narrow: "the rarest come last, and minOccurrences leaves them out"}
 	times := func(s *analysis.Stats) []any {
 		return []any{duration(s.Mean), duration(s.Median), duration(s.P90), duration(s.Max), duration(s.Sum)}
 	}
@@ -296,7 +318,14 @@ func casesText(list *analysis.CaseList) string {
 
 func tracesText(traces *analysis.Traces) string {
 	var r report
+	if len(traces.NotFound) > 0 {
+		r.line("Not found: %s", compact(traces.NotFound))
+	}
+	var cut []string
 	for _, t := range traces.Cases {
+		if r.omitted == 0 {
+			r.line("")
+		}
 		if t.Truncated {
 			r.line("Case %s: its first %d events; raise maxEventsPerCase for more", t.CaseID, len(t.Events))
 		} else {
@@ -306,11 +335,11 @@ func tracesText(traces *analysis.Traces) string {
 		for _, e := range t.Events {
 			r.row(e.Index, e.Activity, e.End, duration(e.DurationSeconds), duration(e.WaitSeconds), e.User, e.Attributes)
 		}
-		r.line("")
+		if r.omitted > 0 {
+			cut = append(cut, t.CaseID)
+		}
 	}
-	if len(traces.NotFound) > 0 {
-		r.line("Not found: %s", compact(traces.NotFound))
-	}
+	r.narrow = "ask again for the cases " + compact(cut) + ", or for fewer attributes"
 	return r.end(traces.Notes...)
 }
 
