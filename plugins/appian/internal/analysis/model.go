@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/eventlog"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -123,7 +125,7 @@ func (r *resolver) unknown(field, kind, name string, valid []string) {
 
 // activity returns an activity's index. The stand-in is the one after the last.
 func (r *resolver) activity(field, name string) int32 {
-	i, ok := slices.BinarySearch(r.Activities, name)
+	i, ok := slices.BinarySearch(r.Activities, norm.NFC.String(name))
 	if !ok {
 		r.unknown(field, "activity", name, r.Activities)
 		return int32(len(r.Activities))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/patchbay-gateway/patchbay/sdk/table"
 )
 
@@ -126,7 +128,7 @@ func (t Type) spell(value string) (string, bool) {
 			return spellTime(at), true
 		}
 	default:
-		return value, true
+		return norm.NFC.String(value), true
 	}
 	return value, false
 }

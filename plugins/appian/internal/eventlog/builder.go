@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
@@ -277,8 +279,27 @@ func (b *Builder) Finish() (*Log, error) {
 	if err := cmp.Or(checkText(raw.CaseID), checkText(raw.Activities), b.attributes(raw, byCase)); err != nil {
 		return nil, err
 	}
-	raw.Notes = b.notes
-	return raw.arrange(cases, append(first, int32(len(events))), events), nil
+	for i, name := range raw.Activities {
+		raw.Activities[i] = norm.NFC.String(name)
+	}
+	log := raw.arrange(cases, append(first, int32(len(events))), events)
+	b.noteTwins(log.Activities)
+	log.Notes = b.notes
+	return log, nil
+}
+
+// noteTwins points out the first activities that may be one, typed in two ways.
+func (b *Builder) noteTwins(activities []string) {
+	const maxNoted = 10
+	seen, noted := map[string]string{}, 0
+	for _, name := range activities {
+		key := fold(strings.TrimRight(norm.NFKC.String(name), "."))
+		if twin, ok := seen[key]; ok && noted < maxNoted {
+			b.notef("%.80q and %.80q count as two activities; if they are one, spell them alike", twin, name)
+			noted++
+		}
+		seen[key] = name
+	}
 }
 
 func checkText(values []string) error {
