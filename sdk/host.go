@@ -9,7 +9,8 @@ import (
 // that the call's caller could not do. Its methods may be called concurrently.
 type Host interface {
 	// Run runs an action of any app. Arguments has the flat form of
-	// run_action's context, without operationId.
+	// run_action's context, without operationId. An action that is not paged
+	// ignores $pages.
 	Run(ctx context.Context, app, action string, arguments JSON) (*Result, error)
 
 	// Actions returns the ids of an app's actions that the caller sees.

@@ -46,7 +46,7 @@ func (r *Reader) readHeader() error {
 				"set no_header: true, or header_row: %[1]d if those are the names", header.line)
 		}
 	}
-	if len(sample) > 1 && !r.options.NoHeader && isUnits(sample[0].cells) && !isUnits(sample[1].cells) && slices.ContainsFunc(sample[1].cells, isValue) {
+	if len(sample) > 1 && !r.options.NoHeader && isUnits(sample[0].cells) && standsOverValue(sample[0].cells, sample[1].cells) {
 		r.note("row %d gives units, and is not read as data", sample[0].line)
 		sample = sample[1:]
 	}
@@ -136,6 +136,16 @@ func isUnits(cells []Cell) bool {
 		s := cell.Text
 		return s != "" && !slices.Contains(strings.Fields(units), s) && (isValue(cell) || !slices.Contains([]string{"()", "[]"}, s[:1]+s[len(s)-1:]))
 	})
+}
+
+// standsOverValue reports whether some text of a record has a number or a date below it.
+func standsOverValue(cells, below []Cell) bool {
+	for i := range min(len(cells), len(below)) {
+		if cells[i].Text != "" && isValue(below[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // commonest returns the key with the highest count, and the larger of two such.

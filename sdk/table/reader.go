@@ -64,6 +64,8 @@ type Reader struct {
 	place  []int
 	names  []string
 	taken  map[string]bool
+	// repeats maps a column that was renamed to the name that the file gives it.
+	repeats map[string]string
 
 	row   []Cell
 	line  int
@@ -159,16 +161,17 @@ func (r *Reader) addColumn(index int, label string) {
 	if label = strings.Join(strings.Fields(label), " "); label == "" {
 		label = "column_" + strconv.Itoa(index+1)
 	}
+	if r.taken == nil {
+		r.taken, r.repeats = map[string]bool{}, map[string]string{}
+	}
 	name := strings.Clone(label)
 	if r.taken[strings.ToLower(name)] {
 		// Numbering by place takes one try, however many columns share a name.
 		for name = label + "_" + strconv.Itoa(index+1); r.taken[strings.ToLower(name)]; {
 			name += "_"
 		}
+		r.repeats[name] = strings.Clone(label)
 		r.note("column %d is also called %.80q, so it is read as %.80q", index+1, label, name)
-	}
-	if r.taken == nil {
-		r.taken = map[string]bool{}
 	}
 	r.taken[strings.ToLower(name)] = true
 	for len(r.place) <= index {

@@ -15,8 +15,11 @@ type Table struct {
 	Columns []*Column
 	// Notes say what was passed over or renamed, and why a column is text.
 	Notes []string
+	// Repeats maps each column that was renamed, as its name was taken, to that name.
+	Repeats map[string]string
+
 	lines []int32
-	// size is the bytes of text, and footer the line of a last row that was left out.
+	// size is the bytes of text, and footer the first line of the last rows that were left out.
 	size   int64
 	footer int
 }
@@ -171,8 +174,8 @@ const DefaultMaxCells = 250_000_000
 func (r *Reader) ReadAll() (*Table, error) {
 	r.options.MaxCells = cmp.Or(r.options.MaxCells, DefaultMaxCells)
 	t := &Table{}
-	// held is a row that is a footer if it is the last.
-	var held record
+	// held are rows that may be a footer if they are the last.
+	var held []record
 	for more := true; more; {
 		if more = r.Next(); r.Err() != nil {
 			return nil, r.Err()
@@ -180,17 +183,22 @@ func (r *Reader) ReadAll() (*Table, error) {
 		for _, name := range r.names[len(t.Columns):] {
 			t.Columns = append(t.Columns, &Column{Name: name, table: t, ends: make([]uint32, t.Len())})
 		}
-		if held.cells != nil && !more && t.isFooter(held.cells) {
-			t.footer = held.line
-			r.note("row %d is a total or a remark below the table, and is not read as data", held.line)
-		} else if held.cells != nil {
-			t.add(held)
-		}
-		switch held = (record{}); {
+		switch {
 		case !more:
+			for _, row := range t.addLast(held) {
+				t.footer = cmp.Or(t.footer, row.line)
+				r.note("row %d is a total or a remark below the table, and is not read as data", row.line)
+			}
 		case r.format != JSON && mayBeFooter(r.row):
-			held = record{slices.Clone(r.row), r.line}
+			if held = append(held, record{slices.Clone(r.row), r.line}); len(held) > maxFooterRows {
+				t.add(held[0])
+				held = held[1:]
+			}
 		default:
+			for _, row := range held {
+				t.add(row)
+			}
+			held = held[:0]
 			t.add(record{r.row, r.line})
 		}
 		// A workbook's cells can share one long text.
@@ -204,7 +212,7 @@ func (r *Reader) ReadAll() (*Table, error) {
 		}
 	}
 	r.typeColumns(t)
-	t.Notes = r.notes
+	t.Notes, t.Repeats = r.notes, r.repeats
 	return t, nil
 }
 

@@ -85,6 +85,8 @@ func TestAsPeopleSaveThem(t *testing.T) {
 		"id,name,price\n1,Zoë,1.5\nid,name,price\n2,Bob,20\n":   "row 3 repeats the header",
 		"id,name,price\n,,(EUR)\n1,Zoë,1.5\n2,Bob,20\n":         "row 2 gives units",
 		clean + "Total,,21.5\n":                                 "row 4 is a total",
+		clean + ",,21.5\n":                                      "row 4 is a total",
+		clean + "Total,,21.5\n\nConfidential\nPrinted by Jo\n":  "row 7 is a total or a remark",
 		clean + ",Sum:,21.5\n":                                  "row 4 is a total",
 		clean + "\n(2 rows)\n":                                  "row 5 is a total or a remark",
 	} {
@@ -93,6 +95,19 @@ func TestAsPeopleSaveThem(t *testing.T) {
 		if err == nil && (!strings.Contains(fmt.Sprint(read.Notes), note) || note == "" && read.Notes != nil) {
 			t.Errorf("%q: the notes are %q, want %q", text, read.Notes, note)
 		}
+	}
+}
+
+func TestExact(t *testing.T) {
+	for text, want := range map[string]string{
+		"1.50": "15 1", "1500": "15 -2", "-0.0": "0 0", ".05": "5 2", "($1,200.25)": "-120025 2", "12.5%": "125 3",
+		"1.5E3": "15 -2", "2e-3": "2 3", "12345678901234567.89": "1234567890123456789 2", "": "", "x": "",
+	} {
+		got := ""
+		if units, scale, ok := (table.Type{Kind: table.Decimal}).Exact(table.Cell{Text: text}); ok {
+			got = fmt.Sprint(units, " ", scale)
+		}
+		check(t, text, got, want)
 	}
 }
 
@@ -112,6 +127,15 @@ func TestShapes(t *testing.T) {
 		{text: "price\n1,5\n2,25\n", options: table.Options{Separator: ";"}, want: "price:decimal|1.5|2.25"},
 		{text: "price\n1,5\n2,25\n", want: "!row 2 has a value in column 2"},
 		{text: "firm,n\nBP,1\nEni,2\nTotal,4\n", want: "firm:text,n:integer|BP,1|Eni,2|Total,4"},
+		{text: "firm,n\nBP,1\nEni,2\nTotal,3\nSource: OPEC\n", want: "firm:text,n:integer|BP,1|Eni,2"},
+		{text: "firm,n\nBP,10.33\nEni,10.33\nTotal,20.67\n", want: "firm:text,n:decimal|BP,10.33|Eni,10.33"},
+		{text: "firm,n\nBP,1\nEni,2\nTotal,3\n,4\n", want: "firm:text,n:integer|BP,1|Eni,2|Total,3|,4"},
+		{text: "firm,n\nBP,1\n,2\n,3\n", want: "firm:text,n:integer|BP,1|,2|,3"},
+		{text: "x,firm,n\na,BP,1\nb,Eni,2\n,Shell,3\n", want: "x:text,firm:text,n:integer|a,BP,1|b,Eni,2|,Shell,3"},
+		{text: "a,b\n" + strings.Repeat("x\n", 12), want: "a:text,b:text" + strings.Repeat("|x,", 12)},
+		{text: "name,id\nAnn,1\nBob,2\n,3\n", want: "name:text,id:integer|Ann,1|Bob,2|,3"},
+		{text: "firm,n\nBP,1\nEni,2\n-----\n", want: "firm:text,n:integer|BP,1|Eni,2"},
+		{text: "currency,rate\nUSD,\nCHF,0.9\n", want: "currency:text,rate:decimal|USD,|CHF,0.9"},
 		{text: "id,n\n1,1\n2,2\nA3,\n", want: "id:text,n:integer|1,1|2,2|A3,"},
 		{text: "a,b\n5\" pipe,\" x\r\ny \"\"z\"\"\"\n\"Bud\" Li,'=1+1\n", want: "a:text,b:text|5\" pipe, x\ny \"z\"|\"Bud\" Li,=1+1"},
 		{text: "Title\na;b;c\n", want: "a:text,b:text,c:text"},

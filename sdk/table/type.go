@@ -68,6 +68,28 @@ func (t Type) Float(cell Cell) (float64, bool) {
 	return f, err == nil
 }
 
+// Exact reads any number with all its digits. Its value is the whole number units, which
+// may have a minus sign, times ten to the power of -scale. Units has no zero at either
+// end unless it is 0, so 1.50 has the scale 1 and 1500 the scale -2.
+func (t Type) Exact(cell Cell) (units string, scale int, ok bool) {
+	s, ok := t.number(cell)
+	s, negative := strings.CutPrefix(s, "-")
+	if at := strings.IndexAny(s, "eE"); at >= 0 {
+		exponent, _ := strconv.Atoi(s[at+1:]) // It has been scanned.
+		s, scale = s[:at], -exponent
+	}
+	whole, fraction, _ := strings.Cut(s, ".")
+	s = strings.TrimLeft(whole+fraction, "0")
+	if units = strings.TrimRight(s, "0"); units == "" {
+		return "0", 0, ok
+	}
+	scale += len(fraction) - (len(s) - len(units))
+	if negative {
+		units = "-" + units
+	}
+	return units, scale, true
+}
+
 // Bool reads true, false, yes, no, y, n, 1 and 0, in any letter case.
 func (Type) Bool(cell Cell) (value, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(cell.Text)) {

@@ -37,6 +37,7 @@ record_types:
     relationships:
       of: {type: MANY_TO_ONE, target: Tickets, source_field: ticket}
   Surveys: {source: SOURCE(surveys), primary_key: id, writable: true}
+  Scores: {source: SOURCE(surveys), primary_key: id, writable: true, security: {rows: [{where: "score <= 2.5"}]}}
   Copy: {source: SOURCE(tickets), primary_key: id}
   Hidden: {source: SOURCE(notes), primary_key: id, writable: true, security: {viewers: [audit]}}
   Keyless: {source: SOURCE(notes), writable: true}
@@ -87,6 +88,10 @@ func testWrites(t *testing.T, w *harness.Workspace, server *harness.Server) {
 	for _, c := range [][3]string{
 		{"Tickets", `{"id":2,"subject":"x"}`, "PERMISSION_DENIED"},
 		{"Tickets", `{"id":2,"country":"FR"}`, "PERMISSION_DENIED"},
+		// No other fault of the batch may tell of a hidden row.
+		{"Tickets", `{"id":2,"subject":"free"}`, "PERMISSION_DENIED"},
+		{"Tickets", `{"id":2,"notes":[{"ticket":1}]}`, "PERMISSION_DENIED"},
+		{"Scores", `{"id":1,"score":2.50001}`, "PERMISSION_DENIED"},
 		{"Tickets", `{"id":1,"country":"DE"}`, "PERMISSION_DENIED"},
 		{"Tickets", `{"id":1,"subject":"x"},{"id":50,"country":"DE"}`, "PERMISSION_DENIED"},
 		{"Tickets", `{"id":1,"notes":[{"id":2,"text":"taken"}]}`, "PERMISSION_DENIED"},

@@ -38,6 +38,9 @@ type Runner interface {
 	Await(ctx context.Context, caller access.Caller, id string, wait time.Duration) (*sdk.Run, error)
 }
 
+// pluginTool is the [Request.Tool] of the calls that plugins make.
+const pluginTool = "plugin"
+
 // host serves a plugin's callbacks.
 type host struct {
 	sdk.Store
@@ -74,7 +77,7 @@ func (h *host) Run(ctx context.Context, app, action string, arguments sdk.JSON) 
 	if depth >= maxDepth {
 		return nil, sdk.Errorf(sdk.CodeTooLarge, "actions may call each other at most %d deep", maxDepth)
 	}
-	request := Request{Tool: "plugin", App: app, Action: action, Arguments: arguments, Shape: Shape{Whole: true}, parent: h.call}
+	request := Request{Tool: pluginTool, App: app, Action: action, Arguments: arguments, Shape: Shape{Whole: true}, parent: h.call}
 	if h.call != nil {
 		// What was let through as a read must not change anything by proxy.
 		request.Intent, request.ReadOnly = h.call.Intent, h.call.action.ReadOnly

@@ -173,7 +173,11 @@ func (c *call) check() error {
 	}
 	c.detail = detail
 	var badArguments, badProjection error
-	c.arguments, badArguments = detail.Signature.Bind(c.Arguments)
+	bind := detail.Signature.Bind
+	if c.Tool == pluginTool {
+		bind = detail.Signature.BindForPlugin
+	}
+	c.arguments, badArguments = bind(c.Arguments)
 	if c.Projection != "" {
 		c.projection, badProjection = shape.Compile(c.Projection)
 	}

@@ -115,7 +115,14 @@ func overlay(ctx context.Context, conn *sql.Conn, t *recordType, data *Snapshot,
 	if len(rows) > 0 {
 		view += fmt.Sprintf(" ANTI JOIN %s USING (%s) UNION ALL BY NAME FROM %[1]s", written, sandbox.QuoteAll(t.PrimaryKey))
 	}
-	script := fmt.Sprintf("CREATE TABLE %s AS FROM %s LIMIT 0; CREATE VIEW %s AS %s", written, synced, name, view)
+	definitions := make([]string, len(data.Fields))
+	for i, field := range data.Fields {
+		if definitions[i] = sandbox.Quote(field.Name) + " " + field.SQLType; strings.HasPrefix(field.SQLType, "DECIMAL") {
+			// A new value may have more digits than the synced ones, and must not be rounded into a rule.
+			definitions[i] = sandbox.Quote(field.Name) + " DECIMAL(38,18)"
+		}
+	}
+	script := fmt.Sprintf("CREATE TABLE %s (%s); CREATE VIEW %s AS %s", written, strings.Join(definitions, ", "), name, view)
 	if _, err := conn.ExecContext(ctx, sandbox.Attach(data.file, alias)+script); err != nil || len(rows) == 0 {
 		return err
 	}

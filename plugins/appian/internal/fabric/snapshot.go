@@ -45,6 +45,8 @@ type origin struct {
 	Fingerprint string    `json:"fingerprint"`
 	// Notes say what the load passed over or renamed.
 	Notes []string `json:"notes"`
+	// Repeats are the fields that were renamed, with the names that the source gives them.
+	Repeats map[string]string `json:"repeats"`
 }
 
 // fingerprint changes with a type's file, and with the program that reads it. It is ""
@@ -104,7 +106,7 @@ func (f *Fabric) load(ctx context.Context, t *recordType, fingerprint string) (*
 		if err != nil {
 			return err
 		}
-		comment, _ := json.Marshal(origin{time.Now(), fingerprint, loaded.Notes}, jsontext.AllowInvalidUTF8(true))
+		comment, _ := json.Marshal(origin{time.Now(), fingerprint, loaded.Notes, loaded.Repeats}, jsontext.AllowInvalidUTF8(true))
 		if _, err := conn.ExecContext(ctx, `COMMENT ON TABLE `+sandbox.Records+` IS `+sandbox.Literal(string(comment))); err != nil {
 			return err
 		}
@@ -215,7 +217,7 @@ func (t *recordType) describeField(name, sqlType string) Field {
 }
 
 // checkNames finds the fields that the settings name and the source lacks. A secured
-// field that was renamed would otherwise be open to all.
+// field that was renamed, or that the source has twice, would otherwise be open to all.
 func (t *recordType) checkNames(data *Snapshot) error {
 	references := slices.Clone(t.references)
 	add := func(key string, fields []string) {
@@ -232,6 +234,15 @@ func (t *recordType) checkNames(data *Snapshot) error {
 		if data.field(r.field) == nil {
 			faults = append(faults, fmt.Errorf("record_types.%s: the source of %s has no field %q%s",
 				r.key, t.name, r.field, didYouMean(r.field, fieldNames(data.Fields))))
+		}
+	}
+	secured := func(name string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(t.Security.Fields)), func(field string) bool { return strings.EqualFold(field, name) })
+	}
+	for _, field := range data.Fields {
+		if name, ok := data.origin.Repeats[field.Name]; ok && secured(name) && !secured(field.Name) {
+			faults = append(faults, fmt.Errorf("record_types.%s.security.fields: the source has a second field %q, which is read as %q; list that too, or remove it",
+				t.name, name, field.Name))
 		}
 	}
 	return errors.Join(faults...)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -53,6 +54,8 @@ func (s Settings) loadAction(ctx context.Context, host sdk.Host, to destination)
 		items := strings.TrimSpace(rows.Raw)
 		if rows.IsArray() {
 			items = strings.TrimSpace(items[1 : len(items)-1])
+		} else if calls > 1 {
+			items = "" // An empty last page may leave its array out.
 		}
 		if all.Len() > 1 && items != "" {
 			all.WriteByte(',')
@@ -87,7 +90,7 @@ func merge(arguments map[string]sdk.JSON, object sdk.JSON) error {
 	return json.Unmarshal(object, &arguments)
 }
 
-// run calls the action. One that is not paged says so before anything is sent, and is called again.
+// run calls the action, and fails if it leaves pages that the gateway cannot reach.
 func (s Settings) run(ctx context.Context, host sdk.Host, arguments map[string]sdk.JSON) (*sdk.Result, error) {
 	encoded, err := json.Marshal(arguments, json.Deterministic(true))
 	if err != nil {
@@ -95,25 +98,18 @@ func (s Settings) run(ctx context.Context, host sdk.Host, arguments map[string]s
 	}
 	result, err := host.Run(ctx, s.App, s.OperationID, encoded)
 	switch {
-	case err != nil && arguments[pagesArgument] != nil && sdk.AsError(err, "").Code == sdk.CodeInvalidArgument && refusesPages(err):
-		delete(arguments, pagesArgument)
-		return s.run(ctx, host, arguments)
 	case err != nil:
 		return nil, err
 	case result.Status >= http.StatusBadRequest:
 		return nil, sdk.Errorf(sdk.CodeUpstreamError, "it answered with status %d: %s", result.Status, text.Clip(string(result.Body), 300))
+	case result.Headers["patchbay-pages"] == "" && nextLink.MatchString(result.Headers["link"]):
+		return nil, sdk.Errorf(sdk.CodeUpstreamError,
+			"the result links to a next page, but only the JSON of a paged action can be joined; ask for JSON, or for one larger page, in arguments")
 	}
 	return result, nil
 }
 
-func refusesPages(err error) bool {
-	for _, problem := range sdk.AsError(err, "").Faults() {
-		if problem.Field == pagesArgument {
-			return true
-		}
-	}
-	return false
-}
+var nextLink = regexp.MustCompile(`(?i);\s*rel="?next\b`)
 
 // fileIn returns the content of a result that is an export, such as CSV or a workbook.
 func fileIn(result *sdk.Result) ([]byte, bool) {

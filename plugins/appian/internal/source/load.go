@@ -33,6 +33,8 @@ type Loaded struct {
 	Rows   int
 	// Notes say what was passed over or renamed, such as a title above the header.
 	Notes []string
+	// Repeats maps each field that was renamed, as its name was taken, to that name.
+	Repeats map[string]string
 }
 
 // Load reads a source into a new table of the connection's current database. The
@@ -113,7 +115,7 @@ func (s Settings) kinds(columns []string) ([]table.Kind, error) {
 }
 
 func (s Settings) loadTable(ctx context.Context, t *table.Table, to destination) (*Loaded, error) {
-	loaded := &Loaded{Rows: t.Len(), Notes: t.Notes}
+	loaded := &Loaded{Rows: t.Len(), Notes: t.Notes, Repeats: t.Repeats}
 	if len(t.Columns) == 0 {
 		// JSON with no rows names no fields, so those of the settings are all that is known.
 		for _, name := range slices.Sorted(maps.Keys(s.Types)) {
@@ -125,16 +127,18 @@ func (s Settings) loadTable(ctx context.Context, t *table.Table, to destination)
 	} else if err := s.ApplyTypes(t); err != nil {
 		return nil, err
 	}
+	var readers []func(row int) driver.Value
 	for _, column := range t.Columns {
-		loaded.Fields = append(loaded.Fields, fieldOf(column.Name, column.Type.Kind))
+		field, read := tableField(column, t.Len())
+		loaded.Fields, readers = append(loaded.Fields, field), append(readers, read)
 	}
 	row := -1
 	return loaded, to.fill(ctx, loaded.Fields, func(values []driver.Value) (bool, error) {
 		if row++; row == t.Len() {
 			return false, nil
 		}
-		for i, column := range t.Columns {
-			values[i] = column.Value(row)
+		for i, read := range readers {
+			values[i] = read(row)
 		}
 		return true, nil
 	})
@@ -210,6 +214,11 @@ func (s Settings) convert(ctx context.Context, to destination, fields []Field, e
 	for i, expression := range expressions {
 		if kinds[i] != "" && kinds[i] != fields[i].Kind {
 			fields[i] = fieldOf(names[i], kinds[i])
+			if kinds[i] == table.Integer {
+				// A cast would round.
+				expression = fmt.Sprintf("CASE WHEN try_cast(%s AS DOUBLE) %% 1 <> 0 THEN error(concat(%s, %[1]s, ' is not of type integer')) ELSE %[1]s END",
+					expression, sandbox.Literal(fmt.Sprintf("column %q: ", names[i])))
+			}
 		}
 		columns[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", expression, fields[i].Type, sandbox.Quote(names[i]))
 	}

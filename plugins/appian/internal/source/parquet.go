@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -60,6 +61,11 @@ func parquetField(name, stored string) (Field, string) {
 	case "UBIGINT":
 		return Field{name, table.Integer, "DECIMAL(20,0)"}, column
 	case "DECIMAL":
+		var width, scale int
+		_, err := fmt.Sscanf(stored, "DECIMAL(%d,%d)", &width, &scale)
+		if s := (span{width - scale, scale}); err == nil && s.exact() {
+			return s.field(name), column
+		}
 		return Field{name, table.Decimal, stored}, column
 	case "DOUBLE":
 		return fieldOf(name, table.Decimal), column

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"net"
 	"strconv"
 	"strings"
@@ -164,8 +163,7 @@ func (s Settings) loadPostgres(ctx context.Context, to destination) (*Loaded, er
 type postgresColumn struct {
 	oid    uint32
 	staged Field
-	// digits and scale are the most that a numeric has before and after its point.
-	digits, scale int
+	span   span
 	// special says that a numeric is NaN or infinite.
 	special bool
 }
@@ -222,7 +220,7 @@ func (c *postgresColumn) value(spelled []byte) driver.Value {
 		return n
 	case c.oid == pgtype.NumericOID:
 		whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
-		c.digits, c.scale = max(c.digits, len(whole)), max(c.scale, len(fraction))
+		c.span.add(len(whole), len(strings.TrimRight(fraction, "0")))
 		c.special = c.special || whole == "NaN" || whole == "Infinity"
 	case c.oid == pgtype.BPCharOID:
 		// PostgreSQL ignores the padding of char(n) too.
@@ -231,17 +229,9 @@ func (c *postgresColumn) value(spelled []byte) driver.Value {
 	return text
 }
 
-// field keeps a numeric exact unless it has too many places for DuckDB to multiply it.
 func (c *postgresColumn) field() Field {
-	const narrow, wide, maxScale = 18, 38, 10
-	field := fieldOf(c.staged.Name, postgresKind(c.oid))
-	if c.oid == pgtype.NumericOID && !c.special && c.scale <= maxScale && c.digits+c.scale <= wide {
-		// DuckDB keeps a product of narrow decimals narrow, and fails if it overflows.
-		precision := wide
-		if c.digits+c.scale <= narrow/2 {
-			precision = narrow
-		}
-		field.Type = fmt.Sprintf("DECIMAL(%d,%d)", precision, c.scale)
+	if c.oid == pgtype.NumericOID && !c.special {
+		return c.span.field(c.staged.Name)
 	}
-	return field
+	return fieldOf(c.staged.Name, postgresKind(c.oid))
 }

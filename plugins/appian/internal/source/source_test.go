@@ -12,6 +12,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/source"
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/tool"
 	"github.com/patchbay-gateway/patchbay/sdk/table"
+	"github.com/patchbay-gateway/patchbay/test/harness"
 )
 
 func must(t testing.TB, err error) {
@@ -41,13 +42,33 @@ func TestParquet(t *testing.T) {
 	must(t, err)
 	var row string
 	must(t, conn.QueryRowContext(t.Context(), `SELECT to_json(t)::VARCHAR FROM t`).Scan(&row))
-	if want := `{"id":1,"zip":"501","weight":0.1,"price":1.25,"list":"[1,2]","seen":"2024-01-31 09:00:00","bytes":"é"}`; row != want || loaded.Rows != 2 {
+	if want := `{"id":1,"zip":"501","weight":0.1,"price":1.2500,"list":"[1,2]","seen":"2024-01-31 09:00:00","bytes":"é"}`; row != want || loaded.Rows != 2 {
 		t.Errorf("got %d rows like %s, want 2 like %s", loaded.Rows, row, want)
 	}
 	s.RowLimit = 1
 	if _, err := s.Load(t.Context(), env, nil, conn, "u"); err == nil || !strings.Contains(err.Error(), "limit of 1 rows") {
 		t.Errorf("past the limit: %v", err)
 	}
+}
+
+// TestParquetThroughTheGateway is here, as only this plugin has the means to write Parquet.
+func TestParquetThroughTheGateway(t *testing.T) {
+	binaries, err := harness.Build("appian")
+	must(t, err)
+	t.Cleanup(func() { os.RemoveAll(binaries) })
+	w := harness.NewWorkspace(t, harness.Files{"appian/appian.yaml": `
+record_types:
+  Orders: {source: {file: orders.parquet, types: {count: integer}}, primary_key: id}
+  Rounded: {source: {file: orders.parquet, types: {price: integer}}}
+`})
+	_, err = connect(t).ExecContext(t.Context(), `COPY (FROM (VALUES (1, 0.1, 2::DOUBLE, DATE '2024-02-01'), (2, 0.2, NULL, NULL))
+		t(id, price, count, day)) TO `+sandbox.Literal(w.Path("appian/orders.parquet")))
+	must(t, err)
+	const query = "appian_data_fabric_sql_query"
+	admin := w.Serve().Connect()
+	harness.Equal(t, admin.Call(query, `{"query":"SELECT sum(price) s, median(price) m, typeof(max(count)) c, max(day) d FROM Orders"}`).Get("results").Raw,
+		`[{"s":0.3,"m":0.15,"c":"BIGINT","d":"2024-02-01"}]`)
+	harness.Contains(t, admin.Fail("UNSUPPORTED", query, `{"query":"FROM Rounded"}`).Get("error.message").Str, `column "price": 0.1 is not of type integer`)
 }
 
 func TestCheck(t *testing.T) {

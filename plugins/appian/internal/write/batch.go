@@ -168,7 +168,20 @@ func (b *batch) existing(ctx context.Context, r *record) (row, error) {
 	case len(found) > 1:
 		return nil, sdk.Errorf(tool.ExecutionFailed, "%s: the source of %s has several rows with this primary key, so nothing was written", r.path, r.Name)
 	}
+	b.touch(r, found[0], found[0])
 	return found[0], nil
+}
+
+// touch remembers a record's row as it is now, and as it was when it was first met.
+func (b *batch) touch(r *record, before, after row) {
+	if b.touched[r.recordType] == nil {
+		b.touched[r.recordType] = map[string]*change{}
+	}
+	id := r.identity(r.key, after)
+	if earlier := b.touched[r.recordType][id]; earlier != nil {
+		before = earlier.before
+	}
+	b.touched[r.recordType][id] = &change{r.path, before, after}
 }
 
 // put inserts a record, or updates the row that it has.
@@ -193,34 +206,33 @@ func (b *batch) put(ctx context.Context, r *record, before row) (after row, err 
 	if _, whole := r.keyIn(after); !whole {
 		return nil, tool.Invalid(r.path, "needs its primary key, %s, as the source makes none", strings.Join(r.PrimaryKey, " and "))
 	}
-	if b.touched[r.recordType] == nil {
-		b.touched[r.recordType] = map[string]*change{}
-	}
-	id := r.identity(r.key, after)
-	if earlier := b.touched[r.recordType][id]; earlier != nil {
-		before = earlier.before
-	}
-	b.touched[r.recordType][id] = &change{r.path, before, after}
+	b.touch(r, before, after)
 	return after, nil
 }
 
-// check refuses a batch that reaches a row which the caller may not see, before or
-// after, or with which the next sync would fail.
-func (b *batch) check(ctx context.Context, reader *fabric.Reader) error {
-	before, after := map[string][]map[string]string{}, map[string][]map[string]string{}
+// checkRights refuses a batch unless the caller may see its rows, in the version of
+// each that pick returns.
+func (b *batch) checkRights(ctx context.Context, reader *fabric.Reader, pick func(*change) row) error {
+	rows := map[string][]map[string]string{}
 	for t, changes := range b.touched {
 		for _, c := range changes {
-			if after[t.Name] = append(after[t.Name], texts(c.after)); c.before != nil {
-				before[t.Name] = append(before[t.Name], texts(c.before))
+			if values := pick(c); values != nil {
+				rows[t.Name] = append(rows[t.Name], texts(values))
 			}
 		}
 	}
-	for _, rows := range []map[string][]map[string]string{before, after} {
-		if allowed, err := reader.Allows(ctx, rows); err != nil {
-			return err
-		} else if !allowed {
-			return sdk.Errorf(tool.PermissionDenied, "nothing was written, as you may write only records that you can see both before and after")
-		}
+	allowed, err := reader.Allows(ctx, rows)
+	if err == nil && !allowed {
+		return sdk.Errorf(tool.PermissionDenied, "nothing was written, as you may write only records that you can see both before and after")
+	}
+	return err
+}
+
+// check refuses a batch that leaves a row which the caller may not see, or with which
+// the next sync would fail.
+func (b *batch) check(ctx context.Context, reader *fabric.Reader) error {
+	if err := b.checkRights(ctx, reader, func(c *change) row { return c.after }); err != nil {
+		return err
 	}
 	for t, changes := range b.touched {
 		for _, c := range changes {

@@ -7,6 +7,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -92,12 +93,13 @@ func (w writer) write(ctx context.Context, call *sdk.Call, in arguments) (out re
 	}
 	defer tx.close(ctx)
 	b := &batch{tx: tx, touched: map[*recordType]map[string]*change{}}
-	for _, record := range records {
-		keys, _, err := b.write(ctx, record)
-		if err != nil {
-			return out, err
-		}
-		out.Records = append(out.Records, keys)
+	out.Records = make([]map[string]any, len(records))
+	for i := 0; i < len(records) && err == nil; i++ {
+		out.Records[i], _, err = b.write(ctx, records[i])
+	}
+	// A hidden row is refused first, since a constraint that fails on it tells of its values.
+	if err := cmp.Or(b.checkRights(ctx, reader, func(c *change) row { return c.before }), err); err != nil {
+		return result{}, err
 	}
 	if err := b.check(ctx, reader); err != nil {
 		return result{}, err

@@ -38,12 +38,29 @@ type Rows struct {
 	Truncated bool
 }
 
+// decimalOverflow matches the errors of exact arithmetic that runs out of digits.
+var decimalOverflow = regexp.MustCompile(`^(Out of Range|Conversion) Error: .*DECIMAL`)
+
+// asFloats gives a WITH clause, on one line, that stands in for the tables with
+// floats in place of their decimals.
+const asFloats = `SELECT coalesce('WITH ' || string_agg(definition, ', '), '') FROM (
+	SELECT format('"{0}" AS (SELECT * REPLACE ({1}) FROM memory.main."{0}") ', table_name,
+		string_agg(format('"{0}"::DOUBLE AS "{0}"', replace(column_name, '"', '""')), ', ')) AS definition
+	FROM duckdb_columns() WHERE database_name = 'memory' AND starts_with(data_type, 'DECIMAL') GROUP BY table_name)`
+
 // Select returns the first rows of a SELECT that has been parsed, or that holds no
-// caller's text. Columns of one name are numbered.
+// caller's text. Columns of one name are numbered. If decimals outgrow their 38
+// digits, the statement is run again on floats.
 func (s *Session) Select(ctx context.Context, text string, limit int, arguments ...any) (*Rows, error) {
 	// The driver holds all of a result in memory, so the limit must be in the statement.
 	from := fmt.Sprintf(" FROM (\n%s\n) LIMIT %d", text, limit+1)
 	rows, err := s.conn.QueryContext(ctx, "SELECT *"+from, arguments...)
+	with := ""
+	if err != nil && decimalOverflow.MatchString(err.Error()) {
+		if err = s.conn.QueryRowContext(ctx, asFloats).Scan(&with); err == nil {
+			rows, err = s.conn.QueryContext(ctx, with+"SELECT *"+from, arguments...)
+		}
+	}
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
@@ -64,7 +81,7 @@ func (s *Session) Select(ctx context.Context, text string, limit int, arguments 
 	// The driver rounds the numbers in JSON, so such columns are fetched again as text.
 	if slices.Contains(names, "JSON") {
 		rows.Close()
-		if rows, err = s.conn.QueryContext(ctx, "SELECT "+strings.Join(columns, ", ")+from, arguments...); err != nil {
+		if rows, err = s.conn.QueryContext(ctx, with+"SELECT "+strings.Join(columns, ", ")+from, arguments...); err != nil {
 			return nil, explain(ctx, err)
 		}
 		defer rows.Close()
