@@ -76,8 +76,6 @@ func index(ctx context.Context, tx *store.Tx, r *agentrun.Run) error {
 	return err
 }
 
-func joined(words []string) string { return " " + strings.Join(words, " ") }
-
 // auditRecord is the record of a run that has ended. It holds nothing that was
 // asked or answered, unless withIO.
 func auditRecord(r *agentrun.Run, withIO bool) *audit.Record {

@@ -129,7 +129,7 @@ func find(ctx context.Context, db *store.DB, caller access.Caller, search Search
 	}
 	for _, word := range words {
 		if word != rarest {
-			q.where("words LIKE", "% "+word+"%") // a word holds no wildcard
+			q.where("words LIKE", "%"+marked(word)+"%") // a word holds no wildcard
 		}
 	}
 	return store.All(ctx, db, func(id *string) []any { return []any{id} },

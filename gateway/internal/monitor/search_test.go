@@ -72,7 +72,7 @@ func TestSearchAgreesWithLookingAtEveryRun(t *testing.T) {
 		for range 60 {
 			caller := []access.Caller{access.Admin(), access.Admin(), {User: "user-7"}, {User: "user-7", Agents: []string{"Triage"}}}[random.IntN(4)]
 			search := Search{
-				Text:  pick("", "inv", "invoice check", "muller", "migration", "100001", "zebra") + " " + pick("", "", "north", "PDF"),
+				Text:  pick("", "inv", "invoice check", "muller", "migration", "100001", "zebra", "i", "e", "voice") + " " + pick("", "", "north", "PDF", "n", "orth"),
 				Agent: pick("", "", "billing"), Version: pick("", "", "v1"), Status: agentrun.Status(pick("", "", "FAILED")),
 				Since: []time.Time{{}, {}, runs[100].StartedAt}[random.IntN(3)], Before: pick("", runs[150].ID),
 			}

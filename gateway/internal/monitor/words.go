@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -84,6 +85,23 @@ func fields(text string) iter.Seq[string] {
 		return r
 	}, norm.NFKD.String(text))
 	return strings.FieldsFuncSeq(norm.NFC.String(plain), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+}
+
+// marked has a colon after a word's first letter, so that among joined words it is
+// found only where one begins. A space before it would do that too, but LIKE tries a
+// match wherever its pattern's first character is, and no letter is as common as that.
+func marked(word string) string {
+	_, first := utf8.DecodeRuneInString(word)
+	return word[:first] + ":" + word[first:]
+}
+
+// joined is the text in which a scan looks for [marked] words.
+func joined(words []string) string {
+	var out strings.Builder
+	for _, word := range words {
+		out.WriteString(marked(word) + " ")
+	}
+	return out.String()
 }
 
 // key goes through capitals, which gives both forms of a Greek sigma one spelling.

@@ -6,7 +6,7 @@ CREATE TABLE monitored_runs (
     user_name TEXT NOT NULL,
     source    TEXT NOT NULL,
     ending    TEXT NOT NULL, -- the status with which it last ended, or empty
-    words     TEXT NOT NULL  -- those of its inputs, each after a space
+    words     TEXT NOT NULL  -- those of its inputs, as in "l:ate i:nvoice "
 ) WITHOUT ROWID;
 -- An index by agent would make the search of a busy one three times slower than a scan.
 CREATE INDEX monitored_runs_by_user ON monitored_runs (user_name, run_id);
