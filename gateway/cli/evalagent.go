@@ -43,10 +43,11 @@ func (p *program) evalAgentCommand() *cobra.Command {
 	var flags evalFlags
 	cmd := &cobra.Command{
 		Use: "agent NAME", Short: "Run an agent's test cases, or compare two of its versions", Args: arguments(1, 1),
-		Long: "Run an agent's test cases: those in agents/NAME/cases, and those saved in the console. Their writes are real.\n" +
+		Long: "Run an agent's test cases: those in agents/NAME/cases, and those saved in the console.\n" +
+			"Nothing is simulated: each case's writes are sent to the apps, once for each version, and are not undone.\n" +
 			"A version is the number of a save, a file with the agent's definition, or \"current\".\n\n" +
 			"The command fails if less than --min-pass percent of the cases pass. With --against and\n" +
-			"no --min-pass, it fails only if a case that passes in the baseline does not pass here.",
+			"no --min-pass, it fails only if a case fails here, and passed or could not be tested in the baseline.",
 		Example: "  patchbay eval agent triage --min-pass 90\n  patchbay eval agent triage --version draft.yaml --against current",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if valid := flags.minPass >= 0 && flags.minPass <= 100; !valid || flags.minPass > 0 && flags.minPass < 1 {
@@ -59,7 +60,7 @@ func (p *program) evalAgentCommand() *cobra.Command {
 			p.record(cmd, args[0])
 			report.OK = 100*float64(report.Metrics.Passed) >= flags.minPass*float64(report.Metrics.Cases)
 			if report.Baseline != nil && !cmd.Flags().Changed("min-pass") {
-				report.OK = len(report.Changes.Regressed) == 0
+				report.OK = len(report.Changes.Regressed)+len(report.Changes.Unknown) == 0
 			}
 			if err := p.show(report, func() { p.printEvaluation(report) }); err != nil || report.OK {
 				return err
@@ -175,15 +176,21 @@ func (p *program) printEvaluation(report evalReport) {
 				row[3] = "regressed"
 			} else if slices.Contains(report.Changes.Improved, r.Case) {
 				row[3] = "improved"
+			} else if slices.Contains(report.Changes.Unknown, r.Case) {
+				row[3] = "may have regressed: the baseline could not be tested"
 			}
 		}
 		rows = append(rows, row)
 	}
 	p.table(header, rows)
 	for _, r := range report.Results {
-		if r.Failures != nil {
-			p.printf("\n%s", strings.TrimSpace(r.Case+" "+r.RunID))
-			p.printf("  %s", strings.Join(r.Failures, "\n  "))
+		p.printRemarks(r.Case, r)
+	}
+	if report.Baseline != nil {
+		for _, r := range report.Baseline.Results {
+			if r.Untested {
+				p.printRemarks(r.Case+" in the baseline", r)
+			}
 		}
 	}
 
@@ -204,6 +211,13 @@ func (p *program) printEvaluation(report evalReport) {
 	p.printf("")
 	p.table(header, rows)
 	p.advise("\nThe runs are in the console, on the agent's Evaluate tab: %s", p.command("console"))
+}
+
+func (p *program) printRemarks(title string, r evaluation.Result) {
+	if remarks := r.Remarks(); len(remarks) > 0 {
+		p.printf("\n%s", strings.TrimSpace(title+" "+r.RunID))
+		p.printf("  %s", strings.ReplaceAll(strings.Join(remarks, "\n"), "\n", "\n  "))
+	}
 }
 
 func duration(ms float64) string {

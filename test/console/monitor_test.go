@@ -133,6 +133,8 @@ func TestMonitoringAgents(t *testing.T) {
 		admin.get(evaluate).has("33%", "People 1 of 2 up", "Model 0 of 1 up")
 		ada.post(hers, "do", "unrate").lacks("Too hasty")
 		harness.Equal(t, accuracy(), "50%")
+		admin.post(hers, "do", "grade").has("It never read the comments.")
+		ada.get(hers).has(`<span class="tag">model`).lacks("It never read the comments.")
 		admin.post(own, "do", "up", "call", "9.9").is(http.StatusNotFound)
 		admin.post(own, "do", "up", "comment", strings.Repeat("é", 4001)).is(http.StatusRequestEntityTooLarge).has(strings.Repeat("é", 4001))
 	})
@@ -164,6 +166,12 @@ func TestMonitoringAgents(t *testing.T) {
 		admin.post(second, "do", "up").has("Hello there", "Reply number 1.", "Reply number 2.")
 		admin.post(second, "do", "example", "name", "again")
 		harness.Equal(t, w.Run("case", "show", "again", "--json").Get("value.earlier.0").Str, "Hello there")
+
+		// The same words in another chat are another request.
+		admin.post(second, "do", "grade")
+		harness.Contains(t, lastGrading(model.Requests()), `"ideal_answer":{`)
+		admin.post(admin.test("helper", "message", "And again"), "do", "grade")
+		harness.Lacks(t, lastGrading(model.Requests()), `"ideal_answer":{`)
 	})
 
 	step("stop", func(t *testing.T) {
@@ -179,6 +187,8 @@ func TestMonitoringAgents(t *testing.T) {
 		before := admin.get(own).find(`Version</dt><dd>([^<]*)`)
 		w.Write("agents/triage.yaml", triage+"description: Changed\n")
 		admin.await(evaluate, "No run is rated").has("?version=" + before)
+		admin.post(own, "do", "grade") // it did not run with the present instructions
+		harness.Lacks(t, lastGrading(model.Requests()), "agent_instructions")
 	})
 }
 

@@ -4,6 +4,7 @@ package evaluation_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -108,7 +109,7 @@ func TestEvaluatingAndComparing(t *testing.T) {
 	w.Run("agent", "save", w.Path("drafts/saved.yaml"))
 	w.Run("case", "save", w.Path("agents/triage/cases/outage.yaml"), "--agent", "saved")
 	out = w.Run("eval", "agent", "saved", "--against", "1", "--json")
-	harness.Equal(t, out.Get("[version,baseline.version,changes]|@ugly").Raw, `["v2","v1",{"regressed":[],"improved":["outage"]}]`)
+	harness.Equal(t, out.Get("[version,baseline.version,changes]|@ugly").Raw, `["v2","v1",{"regressed":[],"improved":["outage"],"unknown":[]}]`)
 
 	// Each message of a chat is answered in the same session.
 	w.Write("drafts/helper.yaml", "model: local/best\ntype: chat\napps: []\ninstructions: Chat.\n")
@@ -134,6 +135,8 @@ func TestWhatCannotBeEvaluatedIsRefused(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		"expect: {never_calls: [deletTicket]}": "Did you mean: deleteTicket",
+		"expect: {never_calls: [helpdsk.*]}":   "fits no tool",
+		"message: x\nexample:\n":               "has no value",
 		"message: x\nexpct: {}":                "agents/triage/cases/new.yaml:2",
 		"expect: {lacks: ['']}":                "is empty",
 		"expect:\n  contains:\n":               "has no value",
@@ -162,6 +165,41 @@ func TestARunThatCannotEndFailsItsCase(t *testing.T) {
 	w.Write("patchbay.yaml", strings.Replace(w.Read("patchbay.yaml"), "local/judge, ", "local/judge, case_timeout: 50ms", 1))
 	w.Write("agents/triage/cases/slow.yaml", "inputs: {subject: hang}")
 	harness.Contains(t, fails(t, w, "triage", "--case", "slow").Stdout, "stopped after 50ms")
+}
+
+func TestWhatWasNotJudgedDoesNotPass(t *testing.T) {
+	w, model := workspace(t, "", "")
+	w.Serve()
+	play := func(name string, reply provider.Reply) {
+		model.Play(func(r *provider.Request) provider.Reply {
+			if r.Model == name {
+				return reply
+			}
+			return script(r)
+		})
+	}
+	// Both versions fail alike, which says nothing of either.
+	play("best", provider.Reply{Status: http.StatusUnauthorized})
+	out := fails(t, w, "triage", "--against", "current", "--grade", "--json")
+	harness.Equal(t, out.Get("[changes.unknown,metrics.overall_accuracy.up,metrics.overall_accuracy.of]|@ugly").Raw, `[["outage","typo"],0,2]`)
+
+	play("judge", provider.Reply{Status: http.StatusUnauthorized})
+	report := fails(t, w, "triage", "--against", "current", "--grade").Stdout
+	t.Log(report)
+	harness.Contains(t, report, "may have regressed", "outage in the baseline")
+	harness.Contains(t, w.Run("eval", "agent", "triage", "--case", "typo", "--grade").Stdout, "the grader gave no rating")
+
+	// The grader reads an answer to its end, or not at all.
+	answer := func(bytes int) provider.Reply {
+		return provider.Say(strings.Repeat("a", bytes) + ` the end {"priority":"high"}`)
+	}
+	play("best", answer(100<<10))
+	w.Write("agents/triage/cases/long.yaml", "inputs: {subject: long}\nexpect: {rubric: Is polite}")
+	w.Run("eval", "agent", "triage", "--case", "long")
+	requests := model.Requests()
+	harness.Contains(t, requests[len(requests)-1].Last().Text, "the end")
+	play("best", answer(130<<10))
+	harness.Contains(t, fails(t, w, "triage", "--case", "long").Stdout, "the limit for the grader")
 }
 
 func TestConcurrencyIsBoundedAndAnInterruptStopsTheRuns(t *testing.T) {

@@ -65,7 +65,7 @@ func (v *visit) viewRun(id, here string) (*runView, error) {
 	if err != nil {
 		return nil, err
 	}
-	ratings, err := v.Monitor.Ratings(v.ctx, r)
+	ratings, err := v.Monitor.Ratings(v.ctx, v.caller, r)
 	if err != nil {
 		return nil, err
 	}

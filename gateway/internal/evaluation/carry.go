@@ -121,7 +121,7 @@ func (j *job) prepare(ctx context.Context) error {
 	return j.checkTools(ctx)
 }
 
-// checkTools refuses a tool that does not exist: a slip in never_calls would pass for ever.
+// checkTools refuses a name or pattern that fits no tool: a slip in never_calls would pass for ever.
 func (j *job) checkTools(ctx context.Context) error {
 	var known []string
 	for _, c := range j.Cases {
@@ -132,8 +132,8 @@ func (j *job) checkTools(ctx context.Context) error {
 					return err
 				}
 			}
-			if !strings.Contains(pattern, "*") && matching(pattern, known) == "" {
-				e := sdk.Errorf(sdk.CodeInvalidArgument, "the case %s names %q, which is no tool, action or agent", c.Name, pattern)
+			if matching(pattern, known) == "" {
+				e := sdk.Errorf(sdk.CodeInvalidArgument, "the case %s names %q, which fits no tool, action or agent", c.Name, pattern)
 				e.Suggestions = suggest.Near(pattern, slices.Values(known))
 				return e
 			}
@@ -211,7 +211,7 @@ func (j *job) try(ctx context.Context, position int, c *Case) error {
 		start.Message = message
 		id, err := launch(lasting, j.caller, start)
 		if result.RunID = id; err != nil {
-			result.Failures = []string{"its run did not start: " + err.Error()}
+			result.Failures, result.Untested = []string{"its run did not start: " + err.Error()}, true
 			break
 		}
 		if err := j.save(lasting, position, result); err != nil {
@@ -226,6 +226,9 @@ func (j *job) try(ctx context.Context, position int, c *Case) error {
 			if err := j.judge(ctx, c, r, timeout, &result); err != nil {
 				return err
 			}
+			if i < len(c.Earlier) {
+				result.Note = fmt.Sprintf("this was at earlier message %d of %d", i+1, len(c.Earlier))
+			}
 			break
 		}
 	}
@@ -238,7 +241,8 @@ func (j *job) try(ctx context.Context, position int, c *Case) error {
 // judge fills in the result of a case's run, and stops the run if it has not ended.
 func (j *job) judge(ctx context.Context, c *Case, r *agentrun.Run, timeout time.Duration, result *Result) error {
 	if fault := unfinished(r, timeout); fault != "" {
-		result.Failures = []string{fault}
+		// To reach a limit or to ask for an approval is the agent's own doing.
+		result.Failures, result.Untested = []string{fault}, r.Status != agentrun.SystemCanceled && len(r.Approvals) == 0
 	}
 	if !r.Status.Ended() {
 		_ = j.Runs.Stop(ctx, j.caller, r.ID) // it may have ended meanwhile
@@ -246,18 +250,25 @@ func (j *job) judge(ctx context.Context, c *Case, r *agentrun.Run, timeout time.
 	}
 	result.DurationMS = float64(r.EndedAt.Sub(r.StartedAt)) / float64(time.Millisecond)
 	calls, err := j.gather(ctx, r, result)
-	if err != nil || result.Failures != nil {
+	if err != nil {
 		return err
 	}
-	if result.Failures = c.Expect.failures(r.Response, r.Outputs, calls); !c.Graded() && !j.GradeAll {
+	completed := r.Status == agentrun.Completed
+	if completed {
+		result.Failures = c.Expect.failures(r.Response, r.Outputs, calls)
+	}
+	// A run that failed is rated too, or the accuracy would rise with every failure.
+	if !r.Status.Ended() || !c.Graded() && !j.GradeAll {
 		return nil
 	}
-	switch rating, err := j.grade(ctx, j.caller, j.grader, j.tested, r, c, nil); {
-	case err != nil && !c.Graded():
-		j.Log.Warn("the grader did not rate a run", "run", r.ID, "error", err)
-	case err != nil:
+	decides := completed && c.Graded()
+	switch rating, err := j.grade(ctx, j.caller, r, brief{grader: j.grader, instructions: j.tested.Instructions, own: c}); {
+	case err != nil && decides:
+		result.Untested = result.Failures == nil
 		result.Failures = append(result.Failures, "the grader gave no rating: "+err.Error())
-	case !rating.Up && c.Graded():
+	case err != nil:
+		result.Note = "the grader gave no rating: " + err.Error()
+	case !rating.Up && decides:
 		result.Failures = append(result.Failures, "the grader says: "+rating.Comment)
 	}
 	return ctx.Err()

@@ -70,10 +70,14 @@ func (f format) Read(from object.Source) (*Case, *yamlfile.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	const blank = "has no value; give one, or remove it"
 	for key, value := range gjson.GetBytes(*written, "expect").ForEach {
 		if strings.TrimSpace(value.String()) == "" {
-			file.Faultf([]string{"expect", key.Str}, "has no value; give one, or remove it")
+			file.Faultf([]string{"expect", key.Str}, blank)
 		}
+	}
+	if example := gjson.GetBytes(*written, "example"); example.Exists() && c.Example == nil {
+		file.Faultf([]string{"example"}, blank)
 	}
 	return c, file, nil
 }

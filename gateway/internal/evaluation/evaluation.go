@@ -3,6 +3,7 @@
 package evaluation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/monitor"
@@ -49,6 +50,11 @@ type Result struct {
 	Outcome Outcome `json:"outcome"`
 	// Failures say why it failed.
 	Failures []string `json:"failures,omitempty"`
+	// Untested says that it failed without showing what the agent does, as when its
+	// model or the grader is down.
+	Untested bool `json:"untested,omitzero"`
+	// Note is worth knowing, but does not decide the case.
+	Note string `json:"note,omitempty"`
 	// RunID is empty if no run could be started.
 	RunID      string  `json:"run_id,omitempty"`
 	DurationMS float64 `json:"duration_ms"`
@@ -58,6 +64,14 @@ type Result struct {
 	Tokens    int64 `json:"tokens"`
 	// Ratings are those that the run has now.
 	Ratings monitor.Accuracy `json:"ratings"`
+}
+
+// Remarks returns the failures, and then the note.
+func (r Result) Remarks() []string {
+	if r.Note == "" {
+		return r.Failures
+	}
+	return append(slices.Clip(r.Failures), r.Note)
 }
 
 // Metrics sum up an evaluation. The averages are over the cases whose runs have ended.
@@ -102,6 +116,9 @@ type Comparison struct {
 	// those that did the opposite.
 	Regressed []string `json:"regressed"`
 	Improved  []string `json:"improved"`
+	// Unknown are those that fail now and were [Result.Untested] in the baseline, so
+	// that they may have regressed.
+	Unknown []string `json:"unknown"`
 }
 
 // Verdict is the status or, once it has finished, whether every case passed.
@@ -116,22 +133,26 @@ func (e *Evaluation) Verdict() string {
 }
 
 // Outcome returns what became of a case, or "" if the evaluation does not have it.
-func (e *Evaluation) Outcome(name string) Outcome {
+func (e *Evaluation) Outcome(name string) Outcome { return e.result(name).Outcome }
+
+func (e *Evaluation) result(name string) Result {
 	for _, r := range e.Results {
 		if r.Case == name {
-			return r.Outcome
+			return r
 		}
 	}
-	return ""
+	return Result{}
 }
 
 // Against compares the evaluation with a baseline.
 func (e *Evaluation) Against(baseline *Evaluation) (c Comparison) {
 	for _, r := range e.Results {
-		switch before := baseline.Outcome(r.Case); {
-		case before == Passed && r.Outcome == Failed:
+		switch before := baseline.result(r.Case); {
+		case before.Outcome == Passed && r.Outcome == Failed:
 			c.Regressed = append(c.Regressed, r.Case)
-		case before == Failed && r.Outcome == Passed:
+		case before.Untested && r.Outcome == Failed:
+			c.Unknown = append(c.Unknown, r.Case)
+		case before.Outcome == Failed && r.Outcome == Passed:
 			c.Improved = append(c.Improved, r.Case)
 		}
 	}

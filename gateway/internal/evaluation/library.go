@@ -80,12 +80,8 @@ func (s *Service) SaveExample(ctx context.Context, caller access.Caller, id, nam
 		return nil, sdk.Errorf(sdk.CodeInvalidArgument, "a strong example is a completed run to which a person gave a thumb up")
 	}
 	c := &Case{Name: name, Message: r.Message, Inputs: r.Inputs, Example: &Example{Run: r.ID, Response: r.Response, Outputs: r.Outputs}}
-	turns, err := s.Monitor.Earlier(ctx, caller, r, maxEarlier+1) // one too many is refused
-	if err != nil {
+	if c.Earlier, err = s.earlierMessages(ctx, caller, r); err != nil {
 		return nil, err
-	}
-	for _, turn := range turns {
-		c.Earlier = append(c.Earlier, turn.Message)
 	}
 	exact := slices.DeleteFunc(slices.Clone(expression.Parse(r.Outputs).Members()), func(output expression.Member) bool {
 		return current.Value.Outputs[output.Name].Choices == nil &&
@@ -95,6 +91,16 @@ func (s *Service) SaveExample(ctx context.Context, caller access.Caller, id, nam
 		c.Expect.Outputs = expression.Object(exact...).JSON()
 	}
 	return s.Cases.Create(ctx, Viewer(caller, current.Name), c, object.Placement{})
+}
+
+// earlierMessages returns those that led up to a run. Of a chat that is too long for
+// a case, it returns one too many.
+func (s *Service) earlierMessages(ctx context.Context, caller access.Caller, r *agentrun.Run) (messages []string, err error) {
+	turns, err := s.Monitor.Earlier(ctx, caller, r, maxEarlier+1)
+	for _, turn := range turns {
+		messages = append(messages, turn.Message)
+	}
+	return messages, err
 }
 
 func sameInputs(a, b sdk.JSON) bool {

@@ -69,13 +69,18 @@ func (s *Service) Close() error {
 	return nil
 }
 
-// prune deletes the evaluations whose runs are past their retention.
-func (s *Service) prune(ctx context.Context) {
+// keptSince returns the start of the oldest evaluation that is sure to have all its
+// runs. A result goes with its run, so an older one could seem to have passed.
+func (s *Service) keptSince() (ms int64) {
 	if days := s.Settings().Workflows.RetentionDays; days > 0 {
-		_, err := s.DB.Exec(ctx, `DELETE FROM evaluations WHERE seen_ms < $1`, time.Now().AddDate(0, 0, -days).UnixMilli())
-		if err != nil && ctx.Err() == nil {
-			s.Log.Warn("old evaluations were not deleted", "error", err)
-		}
+		return time.Now().AddDate(0, 0, -days).UnixMilli()
+	}
+	return 0
+}
+
+func (s *Service) prune(ctx context.Context) {
+	if _, err := s.DB.Exec(ctx, `DELETE FROM evaluations WHERE started_ms < $1`, s.keptSince()); err != nil && ctx.Err() == nil {
+		s.Log.Warn("old evaluations were not deleted", "error", err)
 	}
 }
 
@@ -114,7 +119,8 @@ func (s *Service) read(ctx context.Context, caller access.Caller, column, value 
 	rows, err := store.All(ctx, s.DB, func(r *row) []any {
 		return []any{&r.ID, &r.Agent, &r.Version, &r.StartedBy, &r.started, &r.seen, &r.Status}
 	},
-		fmt.Sprintf(`SELECT id, agent, version, started_by, started_ms, seen_ms, status FROM evaluations WHERE %s = $1 ORDER BY id DESC LIMIT %d`, column, mostListed), value)
+		fmt.Sprintf(`SELECT id, agent, version, started_by, started_ms, seen_ms, status FROM evaluations
+			WHERE %s = $1 AND started_ms >= $2 ORDER BY id DESC LIMIT %d`, column, mostListed), value, s.keptSince())
 	if err != nil {
 		return nil, err
 	}

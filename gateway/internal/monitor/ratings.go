@@ -101,7 +101,9 @@ func (s *Service) Unrate(ctx context.Context, caller access.Caller, id, call str
 }
 
 // Ratings returns those of a run and of its calls, oldest first, by the id of the call.
-func (s *Service) Ratings(ctx context.Context, r *agentrun.Run) (map[string][]Rating, error) {
+// Only admins get a grader's reason: it may quote instructions, rubrics, and the
+// examples that were made of other people's runs.
+func (s *Service) Ratings(ctx context.Context, caller access.Caller, r *agentrun.Run) (map[string][]Rating, error) {
 	type row struct {
 		Rating
 		ms int64
@@ -110,7 +112,9 @@ func (s *Service) Ratings(ctx context.Context, r *agentrun.Run) (map[string][]Ra
 		`SELECT call_id, rater, by_model, up, comment, rated_ms FROM ratings WHERE run_id = $1 ORDER BY rated_ms, rater`, r.ID)
 	ratings := map[string][]Rating{}
 	for _, row := range rows {
-		row.At = time.UnixMilli(row.ms).UTC()
+		if row.At = time.UnixMilli(row.ms).UTC(); row.ByModel && !caller.Admin {
+			row.Comment = ""
+		}
 		ratings[row.Call] = append(ratings[row.Call], row.Rating)
 	}
 	return ratings, err
