@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -93,11 +94,19 @@ func (s *service) configure(_ context.Context, config sdk.Config) (err error) {
 		return fault("restrict", err)
 	}
 	state := filepath.Join(config.Dir, ".patchbay", "documents")
-	s.cache, s.reader = cache.New(filepath.Join(state, "read")), extract.NewReader(filepath.Join(state, "code"))
+	s.cache, s.reader = cache.New(filepath.Join(state, "read")), extract.NewReader(codeDirs(state)...)
 	if slices.ContainsFunc(s.folder.Names(), func(name string) bool { return extract.KindOf(name) == extract.PDF }) {
 		s.reader.Warm()
 	}
 	return nil
+}
+
+// codeDirs gives the places for the compiled PDF reader. The user's own serves all workspaces.
+func codeDirs(state string) (dirs []string) {
+	if user, err := os.UserCacheDir(); err == nil {
+		dirs = append(dirs, filepath.Join(user, "patchbay", "pdf-reader"))
+	}
+	return append(dirs, filepath.Join(state, "pdf-reader"))
 }
 
 // A request is a call, with the documents that its caller may see.

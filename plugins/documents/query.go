@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/extract"
 	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/library"
 	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/passage"
 	"github.com/patchbay-gateway/patchbay/sdk"
@@ -146,14 +145,6 @@ func (a *answer) cite(c citation) {
 	if !slices.Contains(a.Citations, c) {
 		a.Citations = append(a.Citations, c)
 	}
-}
-
-// shown is a part's text, with a mark for what is missing from it.
-func shown(part extract.Part) string {
-	if part.Scan {
-		return strings.TrimSpace(part.Text + "\n" + unreadMark)
-	}
-	return part.Text
 }
 
 // excerpt returns the text for a model: all of it or, with a note, the passages that fit the query best.

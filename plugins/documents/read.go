@@ -2,7 +2,9 @@ package documents
 
 import (
 	"context"
+	"strings"
 
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/extract"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -25,8 +27,18 @@ type page struct {
 	Transcribed bool   `json:"transcribed,omitzero" jsonschema:"A model read the text from a picture"`
 }
 
-// unreadMark stands for a scan's text, lest it be taken for a blank page.
-const unreadMark = "[not read: this is a picture]"
+// shown is a part's text, with a mark for what is missing from it.
+func shown(part extract.Part) string {
+	switch {
+	case part.Scan:
+		return strings.TrimSpace(part.Text + "\n[not read: this is a picture]")
+	case part.Pictures:
+		return part.Text + "\n[not read: pictures]"
+	case part.Blank:
+		return "[nothing to read: this page is blank, or damaged]"
+	}
+	return part.Text
+}
 
 func (s *service) read(ctx context.Context, call *sdk.Call, in target) (*fullText, error) {
 	r := s.begin(call)
@@ -42,10 +54,8 @@ func (s *service) read(ctx context.Context, call *sdk.Call, in target) (*fullTex
 		return nil, err
 	}
 	for n, part := range d.Parts {
-		out.Pages[n].Text = part.Text
-		if part.Scan {
-			out.Pages[n] = page{Page: part.Page, Text: shown(part)}
-		}
+		out.Pages[n].Text = shown(part)
+		out.Pages[n].Transcribed = out.Pages[n].Transcribed && !part.Scan
 	}
 	return out, nil
 }

@@ -16,8 +16,12 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
-// scansAtOnce is how many pages one call has a model read at a time.
-const scansAtOnce = 4
+const (
+	// scansAtOnce is how many pages one call has a model read at a time.
+	scansAtOnce = 4
+	// drawnAtOnce keeps each visit to a PDF within its time limit, as a page can take seconds to draw.
+	drawnAtOnce = 8
+)
 
 const transcriber = `You transcribe a scanned page or a photograph. Write out all of its text, exactly and in reading order, ` +
 	`with each row of a table on a line. Describe a picture or a chart briefly, in square brackets. If the page is blank, write [blank]. ` +
@@ -37,15 +41,18 @@ func unreadFor(name string, pages []int, err error) unread {
 
 func scanItem(page int) string { return "scan-" + strconv.Itoa(page) }
 
-// scans returns the pages that are still to be read by a model.
-func (d *reading) scans() (pages []int) {
+// pages returns the numbers of the parts that pass a test.
+func (d *reading) pages(test func(extract.Part) bool) (pages []int) {
 	for _, part := range d.Parts {
-		if part.Scan && part.Page > 0 {
+		if test(part) {
 			pages = append(pages, part.Page)
 		}
 	}
 	return pages
 }
+
+// scans returns the pages that are still to be read by a model.
+func (d *reading) scans() []int { return d.pages(func(part extract.Part) bool { return part.Scan }) }
 
 // recall fills in the scans that a model has read before.
 func (r request) recall(d *reading) {
@@ -70,18 +77,14 @@ func (r request) transcribe(ctx context.Context, d *reading, pages []int) error 
 }
 
 func (r request) transcribeAll(ctx context.Context, d *reading, pages []int) error {
-	images, err := r.draw(ctx, d, pages)
-	if err != nil {
-		return err
-	}
 	var (
 		group errgroup.Group
 		mu    sync.Mutex
 	)
 	group.SetLimit(scansAtOnce)
-	for n, page := range pages {
+	err := r.draw(ctx, d, pages, func(page int, image sdk.File) {
 		group.Go(func() error {
-			reply, err := r.ask(ctx, sdk.Prompt{System: transcriber, Text: "Transcribe this page.", Images: images[n : n+1]})
+			reply, err := r.ask(ctx, sdk.Prompt{System: transcriber, Text: "Transcribe this page.", Images: []sdk.File{image}})
 			transcript := strings.TrimSpace(gjson.ParseBytes(reply).Str)
 			if err == nil && transcript == "" {
 				err = sdk.Errorf(sdk.CodeUpstreamError, "it returned no text")
@@ -98,39 +101,65 @@ func (r request) transcribeAll(ctx context.Context, d *reading, pages []int) err
 			d.Parts[at] = extract.Part{Page: page, Text: transcript}
 			return nil
 		})
-	}
-	return group.Wait()
-}
-
-func (r request) draw(ctx context.Context, d *reading, pages []int) (images []sdk.File, err error) {
-	if err := r.fetch(ctx, d.file); err != nil {
-		return nil, err
-	}
-	err = r.reader.Draw(ctx, d.kind, d.content, pages, func(page int, jpeg []byte) {
-		images = append(images, sdk.File{Name: fmt.Sprintf("page-%d.jpg", page), ContentType: "image/jpeg", Content: jpeg})
 	})
-	return images, err
+	return cmp.Or(group.Wait(), err)
 }
 
-// gaps says what is still missing from a reading. Cause is why its scans are.
-func (d *reading) gaps(cause error) []unread {
-	if !slices.ContainsFunc(d.Parts, func(part extract.Part) bool { return part.Scan }) {
-		return nil
+// draw gives use a picture of each page. The time that use takes does not count against the file.
+func (r request) draw(ctx context.Context, d *reading, pages []int, use func(page int, image sdk.File)) error {
+	if err := r.fetch(ctx, d.file); err != nil {
+		return err
 	}
-	return []unread{unreadFor(d.Name, d.scans(), cmp.Or(cause, errPictures()))}
+	for some := range slices.Chunk(pages, drawnAtOnce) {
+		var images [][]byte
+		err := r.reader.Draw(ctx, d.kind, d.content, some, func(_ int, jpeg []byte) { images = append(images, jpeg) })
+		for n, jpeg := range images {
+			use(some[n], sdk.File{Name: fmt.Sprintf("page-%d.jpg", some[n]), ContentType: "image/jpeg", Content: jpeg})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func errPictures() error {
-	return sdk.Errorf(sdk.CodeInvalidArgument, "has pictures and little or no text, and pictures in such a file are not read").WithHint("Save it as PDF.")
+// unreadScans lists the pages that are still scans, for a cause.
+func (d *reading) unreadScans(cause error) []unread {
+	if scans := d.scans(); scans != nil {
+		return []unread{unreadFor(d.Name, scans, cause)}
+	}
+	return nil
 }
 
-// complete reads a document's scans. It fails if that leaves no text at all.
+// damage lists what is damaged, or may be.
+func (d *reading) damage() (gaps []unread) {
+	if d.Damaged {
+		gaps = append(gaps, unread{d.Name, nil, "some of its data is damaged, so any page may lack text. Get a new copy."})
+	}
+	if blank := d.pages(func(part extract.Part) bool { return part.Blank }); blank != nil {
+		gaps = append(gaps, unread{d.Name, blank, "blank, or damaged"})
+	}
+	return gaps
+}
+
+// pictures lists those that stand beside a reading's text.
+func (d *reading) pictures() []unread {
+	switch pages := d.pages(func(part extract.Part) bool { return part.Pictures }); {
+	case pages == nil:
+		return nil
+	case d.Pages == 0:
+		return []unread{{d.Name, nil, "its pictures and embedded objects were left out. Save it as PDF, and use query_visual_document."}}
+	default:
+		return []unread{{d.Name, pages, "the text was read, but large pictures were left out. Use query_visual_document."}}
+	}
+}
+
+// complete reads a document's scans, and says what is still missing. It fails if scans leave no text at all.
 func (r request) complete(ctx context.Context, d *reading) ([]unread, error) {
 	r.recall(d)
 	cause := r.transcribe(ctx, d, d.scans())
-	gaps := d.gaps(cause)
-	if gaps != nil && !slices.ContainsFunc(d.Parts, func(part extract.Part) bool { return part.Text != "" }) {
-		return nil, about(d.Name, cmp.Or(cause, errPictures()))
+	if cause != nil && d.pages(func(part extract.Part) bool { return part.Text != "" }) == nil {
+		return nil, about(d.Name, cause)
 	}
-	return gaps, nil
+	return slices.Concat(d.unreadScans(cause), d.damage(), d.pictures()), nil
 }

@@ -65,8 +65,15 @@ func (s *service) search(ctx context.Context, call *sdk.Call, in searchInput) (*
 		return nil, err
 	}
 	out.Unread = slices.Insert(out.Unread, 0, r.readScans(ctx, readings)...)
+	illustrated := 0
+	for _, d := range readings {
+		out.Unread, illustrated = append(out.Unread, d.damage()...), illustrated+len(d.pictures())
+	}
+	if illustrated > 0 {
+		out.Notes = append(out.Notes, fmt.Sprintf("The pictures beside the text of %d of the documents were not searched.", illustrated))
+	}
 	if more := len(out.Unread) - maxUnread; more > 0 {
-		out.Unread, out.Notes = out.Unread[:maxUnread], append(out.Notes, fmt.Sprintf("%d more documents are unread.", more))
+		out.Unread, out.Notes = out.Unread[:maxUnread], append(out.Notes, fmt.Sprintf("%d more entries of unread are left out.", more))
 	}
 
 	documents, stems := make([]*indexed, len(readings)), passage.Stemmer{}
@@ -162,15 +169,10 @@ func (r request) readScans(ctx context.Context, readings []*reading) (gaps []unr
 				left = max(left-1, 0)
 			}
 		}
-		switch {
-		case pages == nil:
-			cause = nil
-		case cause == nil:
-			cause = later
-		case sdk.AsError(cause, "").Code == sdk.CodeUnavailable:
+		if cause != nil && sdk.AsError(cause, "").Code == sdk.CodeUnavailable {
 			noModel = cause
 		}
-		gaps = append(gaps, d.gaps(cause)...)
+		gaps = append(gaps, d.unreadScans(cmp.Or(cause, error(later)))...)
 	}
 	return gaps
 }

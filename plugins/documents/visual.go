@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/extract"
 	"github.com/patchbay-gateway/patchbay/plugins/documents/internal/passage"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
@@ -29,15 +30,11 @@ func (s *service) look(ctx context.Context, call *sdk.Call, in question) (*answe
 	if err != nil {
 		return nil, err
 	}
-	var all []int
-	for _, part := range d.Parts {
-		all = append(all, part.Page)
-	}
-	out, finder := new(answer), passage.NewFinder(d.Parts)
+	out, finder := &answer{Unread: d.damage()}, passage.NewFinder(d.Parts)
 	var findings []string
-	for pages := range slices.Chunk(all, imagesAtOnce) {
-		images, err := r.draw(ctx, d, pages)
-		if err != nil {
+	for pages := range slices.Chunk(d.pages(func(extract.Part) bool { return true }), imagesAtOnce) {
+		var images []sdk.File
+		if err := r.draw(ctx, d, pages, func(_ int, image sdk.File) { images = append(images, image) }); err != nil {
 			return nil, about(d.Name, err)
 		}
 		reply, err := askFor[draft](ctx, r, sdk.Prompt{

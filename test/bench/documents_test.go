@@ -36,6 +36,8 @@ func prose(random *rand.Rand, words int) string {
 func timeDocuments(b *testing.B, w *harness.Workspace, arguments string, check func(gjson.Result)) {
 	var first, work, again []time.Duration
 	peak := 0.0
+	// With a new home, the user has no compiled PDF reader yet.
+	w.Env = append(w.Env, "HOME="+b.TempDir())
 	run := func() {
 		harness.Must(b, os.RemoveAll(w.Path(".patchbay/documents/read")))
 		server := w.Serve()
@@ -56,7 +58,7 @@ func timeDocuments(b *testing.B, w *harness.Workspace, arguments string, check f
 		peak = max(peak, all)
 	}
 	run()
-	b.Logf("the first call in a new workspace: %v, %v of CPU, %.0f MB", first[0], work[0], peak)
+	b.Logf("the first call, which compiles the PDF reader if it needs it: %v, %v of CPU, %.0f MB", first[0], work[0], peak)
 	first, work, again, peak = nil, nil, nil, 0
 	for range *rounds {
 		run()

@@ -4,14 +4,11 @@ package documents_test
 import (
 	"encoding/base64"
 	"fmt"
-	"os"
-	"sync"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
-	"github.com/patchbay-gateway/patchbay/test/documents/specimen"
 	"github.com/patchbay-gateway/patchbay/test/harness"
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
@@ -24,24 +21,7 @@ func workspace(t testing.TB, settings string, files harness.Files) *harness.Work
 	for name, content := range files {
 		w.Write("documents/"+name, content)
 	}
-	shareCode(w)
-	compiled.Do(func() {
-		// The command line waits for as long as that takes under the race detector.
-		first := harness.NewWorkspace(t, harness.Files{"documents/a.pdf": specimen.PDF(specimen.Lines("Text"))})
-		shareCode(first)
-		first.Run("call", "documents", "read_full_document", "document=a.pdf")
-	})
 	return w
-}
-
-var compiled sync.Once
-
-// shareCode has a workspace keep the PDF reader beside the tests' binaries, as it is slow to compile.
-func shareCode(w *harness.Workspace) {
-	code := harness.Root("bin", "test-pdf-reader")
-	harness.Must(w.T, os.MkdirAll(code, 0o700))
-	harness.Must(w.T, os.MkdirAll(w.Path(".patchbay/documents"), 0o700))
-	harness.Must(w.T, os.Symlink(code, w.Path(".patchbay/documents/code")))
 }
 
 // withModel starts a provider, and returns the settings that name it.

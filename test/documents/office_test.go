@@ -51,6 +51,25 @@ func revised() string {
 		`<text:p>Notice is <text:change text:change-id="old"/><text:change-start text:change-id="new"/>30<text:change-end text:change-id="new"/> days.</text:p>`)
 }
 
+// agreement has what a reader could drop or garble: numbered clauses, a power, struck text, a merged cell, a note, a text box and a footer.
+func agreement() string {
+	item := func(text, more string) string {
+		return "<text:list-item><text:p>" + text + "</text:p>" + more + "</text:list-item>"
+	}
+	styles := `<office:automatic-styles><style:style style:name="up" style:family="text"><style:text-properties style:text-position="super 58%"/></style:style>` +
+		`<style:style style:name="out" style:family="text"><style:text-properties style:text-line-through-style="solid"/></style:style>` +
+		`<text:list-style style:name="clauses"><text:list-level-style-number text:level="1" style:num-format="1" style:num-suffix="."/>` +
+		`<text:list-level-style-number text:level="2" style:num-format="a" text:display-levels="2" style:num-suffix=")"/></text:list-style>` +
+		`<style:page-layout style:name="a4"/></office:automatic-styles><office:master-styles><style:master-page style:name="Standard" style:page-layout-name="a4">` +
+		`<style:footer><text:p>In confidence</text:p></style:footer></style:master-page></office:master-styles>`
+	return specimen.Flat("text", styles, `<text:list text:style-name="clauses">`+item("Term", "")+
+		item("Price", "<text:list>"+item(`It is <text:span text:style-name="out">90</text:span>30 for 10<text:span text:style-name="up">2</text:span> units.`, "")+
+			item(`Tax is extra.<text:note text:note-class="footnote"><text:note-body><text:p>At 20%.</text:p></text:note-body></text:note>`, "")+"</text:list>")+`</text:list>`+
+		`<table:table><table:table-column table:number-columns-repeated="3"/>`+row("Item", "Units", "Cost")+
+		row(`<table:table-cell table:number-columns-spanned="2"><text:p>All</text:p></table:table-cell>`, "<table:covered-table-cell/>", "70")+`</table:table>`+
+		`<text:p><draw:frame text:anchor-type="paragraph" svg:width="5cm" svg:height="2cm"><draw:text-box><text:p>Boxed words</text:p></draw:text-box></draw:frame>End.</text:p>`)
+}
+
 func scanned() string {
 	return specimen.Flat("text", "", `<text:p><draw:frame text:anchor-type="as-char" svg:width="15cm" svg:height="20cm"><draw:image><office:binary-data>`+
 		base64.StdEncoding.EncodeToString([]byte(specimen.PNG(150, 200)))+`</office:binary-data></draw:image></draw:frame></text:p>`)
@@ -101,10 +120,10 @@ func darkness(t testing.TB, file []byte) (share float64) {
 }
 
 func TestFilesSavedByLibreOffice(t *testing.T) {
-	office := specimen.NewOffice(t, harness.Files{"handbook.fodt": handbook(), "revised.fodt": revised(), "scan.fodt": scanned(), "ledger.fods": ledger()})
+	office := specimen.NewOffice(t, harness.Files{"agreement.fodt": agreement(), "handbook.fodt": handbook(), "revised.fodt": revised(), "scan.fodt": scanned(), "ledger.fods": ledger()})
 	files := harness.Files{}
 	for format, sources := range map[string][]string{
-		"pdf": {"handbook.fodt", "scan.fodt"}, "docx": {"handbook.fodt", "revised.fodt", "scan.fodt"}, "doc": {"handbook.fodt", "revised.fodt", "scan.fodt"},
+		"pdf": {"handbook.fodt", "scan.fodt"}, "docx": {"agreement.fodt", "handbook.fodt", "revised.fodt", "scan.fodt"}, "doc": {"agreement.fodt", "handbook.fodt", "revised.fodt", "scan.fodt"},
 		"html": {"handbook.fodt"}, "txt:Text (encoded):UTF8": {"handbook.fodt"}, "png": {"scan.fodt"}, "jpg": {"scan.fodt"},
 		"xlsx": {"ledger.fods"}, "xlsm": {"ledger.fods"}, "xls": {"ledger.fods"}, "csv:Text - txt - csv (StarCalc):44,34,76": {"ledger.fods"},
 	} {
@@ -144,6 +163,13 @@ func TestFilesSavedByLibreOffice(t *testing.T) {
 			}
 		})
 	}
+	t.Run("what is not plain text", func(t *testing.T) {
+		u := admin.in(t)
+		harness.Equal(t, u.text("agreement.docx"), "1. Term\n2. Price\n2.a) It is ~~90~~30 for 10^2 units.\n2.b) Tax is extra.[^1]\n"+
+			"| Item | Units | Cost |\n| All | | 70 |\nEnd.\nBoxed words\n# Notes\n[^1]\tAt 20%.\n# Headers and footers\nIn confidence")
+		harness.Contains(t, u.text("agreement.doc"), "It is ~~90~~30 for 10^2 units.", "End.\n# Notes\n\tAt 20%.\n# Headers and footers\nIn confidence", "# Text boxes\nBoxed words")
+		harness.Equal(t, u.do("read_full_document", "document", "handbook.pdf").Get("unread").Exists(), false)
+	})
 	t.Run("tracked changes are accepted", func(t *testing.T) {
 		harness.Equal(t, admin.in(t).text("revised.docx"), "Notice is 30 days.")
 		harness.Equal(t, admin.in(t).text("revised.doc"), "Notice is 30 days.")

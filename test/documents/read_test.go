@@ -2,8 +2,12 @@ package documents_test
 
 import (
 	"bytes"
+	"compress/zlib"
+	"errors"
 	"fmt"
 	"image/jpeg"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,14 +22,37 @@ func contract() string {
 	return specimen.PDF(specimen.Lines("Supply contract"), specimen.Lines("Payment is due in 150 days of an inter-", "national delivery."), specimen.Blank)
 }
 
-// filledForm has a value that is in a field's appearance, and not in the page's content.
+// filledForm has words that are not in the page's content: in a field's appearance, in a field without one, and in a comment.
 func filledForm() string {
 	return specimen.Objects("<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[6 0 R]>>>>", "<</Type/Pages/Count 1/Kids[4 0 R]>>",
 		"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents 5 0 R/Annots[6 0 R]>>",
+		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents 5 0 R/Annots[6 0 R null 8 0 R 9 0 R]>>",
 		specimen.Stream("", specimen.Lines("Applicant:")),
 		"<</Type/Annot/Subtype/Widget/FT/Tx/T(name)/V(Acme Ltd)/F 4/Rect[120 745 320 765]/AP<</N 7 0 R>>>>",
-		specimen.Stream("/Subtype/Form/BBox[0 0 200 20]/Resources<</Font<</F 3 0 R>>>>", "BT /F 10 Tf 2 5 Td (Acme Ltd) Tj ET"))
+		specimen.Stream("/Subtype/Form/BBox[0 0 200 20]/Resources<</Font<</F 3 0 R>>>>", "BT /F 10 Tf 2 5 Td (Acme Ltd) Tj ET"),
+		"<</Type/Annot/Subtype/Widget/FT/Tx/T(city)/V(Leeds)/F 4/Rect[120 700 320 720]>>",
+		"<</Type/Annot/Subtype/Text/Contents(Not yet signed)/Rect[10 10 30 30]>>")
+}
+
+// packed has one page, whose content is compressed and then altered.
+func packed(alter func(string) string) string {
+	var content bytes.Buffer
+	w := zlib.NewWriter(&content)
+	_, _ = w.Write([]byte(specimen.Lines("First line")))
+	_ = w.Flush()
+	_, _ = w.Write([]byte(specimen.Lines("The second line is lost")))
+	_ = w.Close()
+	objects := specimen.Pages("")
+	objects[4] = specimen.Stream("/Filter/FlateDecode", alter(content.String()))
+	return specimen.Objects(objects...)
+}
+
+// illustrated has two pages of text, and a picture on half of the second.
+func illustrated() string {
+	text := specimen.Lines(slices.Repeat([]string{"The figures are in the table below."}, 20)...)
+	objects := append(specimen.Pages(text, text+"q 612 0 0 400 0 0 cm /P Do Q"), specimen.Stream("/Subtype/Image/Width 1/Height 1/BitsPerComponent 8/ColorSpace/DeviceGray", "x"))
+	objects[5] = strings.Replace(objects[5], "/Font", "/XObject<</P 8 0 R>>/Font", 1)
+	return specimen.Objects(objects...)
 }
 
 func TestWithoutAModel(t *testing.T) {
@@ -46,15 +73,22 @@ func TestWithoutAModel(t *testing.T) {
 		"bad/cut.png":     specimen.PNG(9, 9)[:20],
 		"bad/broken.docx": specimen.DOCX("<w:p>"),
 		"slides.pptx":     "PK",
+		"bad/scan.docx":   specimen.DOCX("<w:p><a:blip/></w:p>"), "bad/chunk.docx": specimen.DOCX("<w:altChunk/>"), "bad/scan.html": "<img src=scan.png>",
+		"gaps/page.pdf": specimen.PDF(specimen.Lines("Whole"), "not content"),
+		"gaps/half.pdf": packed(func(s string) string { return s[:len(s)-30] }), "gaps/whole.pdf": packed(strings.Clone),
+		"gaps/table.pdf": illustrated(), "gaps/chart.docx": specimen.DOCX(specimen.Paragraph("Sales") + "<c:chart/>"),
+		"gaps/photo.html": strings.Repeat("<p>Words", 200) + "<img src=a.png>",
 	}).Serve().Connect()}
 
 	t.Run("text", func(t *testing.T) {
 		u := admin.in(t)
-		harness.Equal(t, u.do("read_full_document", "document", "contract.pdf").Raw, `{"document":"contract.pdf","page_count":3,"pages":[`+
-			`{"page":1,"text":"Supply contract"},{"page":2,"text":"Payment is due in 150 days of an inter-\nnational delivery."},{"page":3,"text":""}]}`)
+		harness.Equal(t, u.do("read_full_document", "document", "contract.pdf").Raw, `{"document":"contract.pdf","page_count":3,`+
+			`"unread":[{"document":"contract.pdf","pages":[3],"reason":"blank, or damaged"}],"pages":[`+
+			`{"page":1,"text":"Supply contract"},{"page":2,"text":"Payment is due in 150 days of an inter-\nnational delivery."},{"page":3,"text":"[nothing to read: this page is blank, or damaged]"}]}`)
 		harness.Equal(t, u.do("read_full_document", "document", "contract.pdf", "pages", "3, 1").Get("pages.#.page").Raw, "[1,3]")
 		harness.Contains(t, u.fail("invalid_argument", "read_full_document", "document", "contract.pdf", "pages", "4"), "from 1 to 3")
-		harness.Contains(t, u.text("form.pdf"), "Applicant:", "Acme Ltd")
+		harness.Contains(t, u.text("form.pdf"), "Applicant:", "Acme Ltd", "[Field city: Leeds]", "[Comment: Not yet signed]")
+		harness.Equal(t, strings.Count(u.text("form.pdf"), "Acme"), 1)
 		harness.Equal(t, u.text("hr/travel.html"), "# Travel\nFlights are booked by the café team.")
 		harness.Equal(t, u.text("hr/utf16.txt"), "OK")
 	})
@@ -85,14 +119,49 @@ func TestWithoutAModel(t *testing.T) {
 		mixed := u.do("read_full_document", "document", "mixed.pdf")
 		harness.Equal(t, mixed.Get("pages.1").Raw+mixed.Get("unread.0.pages").Raw, `{"page":2,"text":"Stamp 0042\n[not read: this is a picture]"}[2]`)
 	})
+	t.Run("nothing is lost silently", func(t *testing.T) {
+		u := admin.in(t)
+		for name, want := range map[string]string{
+			"page.pdf": `"pages":[2],"reason":"blank, or damaged"`, "half.pdf": "some of its data is damaged",
+			"table.pdf": `"pages":[2],"reason":"the text was read, but large pictures`, "chart.docx": "were left out", "photo.html": "were left out",
+		} {
+			harness.Contains(t, u.do("read_full_document", "document", "gaps/"+name).Get("unread").Raw, want)
+		}
+		harness.Equal(t, u.do("read_full_document", "document", "gaps/whole.pdf").Get("unread").Exists(), false)
+		harness.Equal(t, u.text("gaps/chart.docx"), "Sales\n[not read: pictures]")
+		found := u.do("semantic_search", "query", "sales", "folders", []string{"gaps"})
+		harness.Equal(t, found.Get("unread.#.document").Raw, `["gaps/half.pdf","gaps/page.pdf"]`)
+		harness.Contains(t, found.Get("notes").Raw, "text of 3 of the documents")
+	})
 	t.Run("bad files", func(t *testing.T) {
 		for name, cause := range map[string]string{
 			"bad/cut.pdf": "is damaged", "bad/empty.pdf": "is empty", "bad/blank.pdf": "only blank pages", "bad/text.docx": "not a Word document", "bad/other.docx": "not a Word document",
+			"bad/scan.docx": "has pictures", "bad/chunk.docx": "embedded objects", "bad/scan.html": "has pictures",
 			"bad/rtf.doc": "RTF", "bad/latin.txt": "not UTF-8", "bad/cut.png": "is damaged", "bad/broken.docx": "is damaged", "slides.pptx": "does not take .pptx",
 		} {
 			harness.Contains(t, admin.in(t).fail("invalid_argument", "read_full_document", "document", name), name+": ", cause)
 		}
 	})
+}
+
+// The reader is machine code, so it is not kept where others could replace it.
+func TestAnOpenCacheIsNotUsed(t *testing.T) {
+	w, home := workspace(t, "", harness.Files{"contract.pdf": contract()}), t.TempDir()
+	usual, err := os.UserCacheDir()
+	harness.Must(t, err)
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CACHE_HOME", "")
+	open, err := os.UserCacheDir()
+	harness.Must(t, err)
+	open = filepath.Join(open, "patchbay", "pdf-reader")
+	harness.Must(t, errors.Join(os.MkdirAll(open, 0o700), os.Chmod(open, 0o777)))
+	// The workspace's own place leads to the usual one, which saves compiling.
+	usual = filepath.Join(usual, "patchbay", "pdf-reader")
+	harness.Must(t, errors.Join(os.MkdirAll(usual, 0o700), os.MkdirAll(w.Path(".patchbay/documents"), 0o700), os.Symlink(usual, w.Path(".patchbay/documents/pdf-reader"))))
+
+	harness.Equal(t, user{w.Serve().Connect()}.text("contract.pdf"), "Supply contract")
+	kept, _ := os.ReadDir(open)
+	harness.Equal(t, len(kept), 0)
 }
 
 func TestWithAModel(t *testing.T) {
@@ -108,7 +177,7 @@ func TestWithAModel(t *testing.T) {
 
 	t.Run("citations are checked", func(t *testing.T) {
 		u := admin.in(t)
-		ask := []any{"document", "contract.pdf", "query", "When is payment due?"}
+		ask := []any{"document", "contract.pdf", "pages", "1-2", "query", "When is payment due?"}
 		model.Play(provider.InTurn(cites("In 150 days.", 1, "due in 150 days of an International delivery")))
 		harness.Equal(t, u.do("query_document", ask...).Raw, `{"answer":"In 150 days.","found":true,"citations":[`+
 			`{"document":"contract.pdf","page":2,"quote":"due in 150 days of an inter-\nnational delivery"}]}`)

@@ -17,6 +17,7 @@ func TestSpreadsheets(t *testing.T) {
 		"subtotal.csv": "Team,Cost\nA,1\nA,2\nA total,3\nB,4\nB total,4\nGrand total,7\n",
 		"days.csv":     "Day,Cost\n2026-01-05,1\n2026-01-06,2\nTotal,3\n2026-02-01,4\n2026-02-02,8\nTotal,12\n",
 		"bare.csv":     "Team,Cost\nA,1\nB,2\n,3\n",
+		"mean.csv":     "Team,Cost\nA,1\nB,2\nC,6\nTotal,9\nAverage,3\nD,1\n",
 		"oil.csv":      "Company,Barrels\nShell,5\nTotal,7\nBP,1\n",
 		"gaps.csv":     "Name,Score,Day\na,10,01/02/2024\nb,n/a,03/04/2024\nc,9,05/06/2024\n",
 		"book.xlsx":    specimen.XLSX("Name,_row\nx,5", "1,2\n3,4"),
@@ -42,6 +43,8 @@ func TestSpreadsheets(t *testing.T) {
 		}
 		harness.Equal(t, u.sql("sales.csv", "SELECT count(*) FROM data").Get("citations").Raw, `[{"sheet":"data","cells":"2:4"}]`)
 		harness.Equal(t, u.sql("sales.csv", "SELECT _row, Amount FROM data ORDER BY Amount DESC LIMIT 1").Get("citations.0.cells").Str, "C4")
+		joined := u.sql("sales.csv", "SELECT a._row, a.Units, b.Amount FROM data a JOIN data b ON b._row = a._row + 1 LIMIT 1")
+		harness.Equal(t, joined.Get("citations.#.cells").Raw, `["B2","C2:C4"]`)
 		harness.Equal(t, u.do("query_spreadsheet", "document", "sales.csv").Get("tables.0.columns.#.type").Raw, `["text","integer","decimal","integer"]`)
 		endless := u.sql("sales.csv", "WITH RECURSIVE n(i) AS (SELECT max(Units) FROM data UNION ALL SELECT i + 1 FROM n) SELECT i FROM n")
 		harness.Contains(t, endless.Get("notes").Raw, "more rows than these 1000")
@@ -54,6 +57,7 @@ func TestSpreadsheets(t *testing.T) {
 		harness.Equal(t, u.sql("subtotal.csv", `SELECT _row FROM "data totals"`).Get("rows").Raw, "[[4],[6],[7]]")
 		harness.Equal(t, u.sql("bare.csv", "SELECT sum(Cost) FROM data").Get("rows").Raw, "[[3]]")
 		harness.Equal(t, u.sql("days.csv", "SELECT sum(Cost), max(Day) FROM data").Get("rows").Raw, `[[15,"2026-02-02"]]`)
+		harness.Equal(t, u.sql("mean.csv", "SELECT sum(Cost) FROM data").Get("rows").Raw, "[[10]]")
 		result = u.sql("oil.csv", "SELECT sum(Barrels) FROM data")
 		harness.Equal(t, result.Get("rows").Raw, "[[13]]")
 		harness.Contains(t, result.Get("notes").Raw, "rows [3] are called totals")
@@ -80,7 +84,7 @@ func TestSpreadsheets(t *testing.T) {
 		for _, sql := range []string{
 			"DELETE FROM data", "SELECT Units FROM data; DELETE FROM data", "ATTACH '" + copied + "' AS other", "VACUUM INTO '" + copied + "'",
 			"PRAGMA database_list", "SELECT file FROM pragma_database_list, data", "SELECT sql FROM sqlite_schema, data", "CREATE TEMP TABLE t AS SELECT * FROM data",
-			"SELECT Units FROM data) LIMIT 1) SELECT * FROM (SELECT * FROM (SELECT 1", `SELECT "Unist" FROM data`, "SELECT 42",
+			"SELECT Units FROM data) LIMIT 1) SELECT * FROM (SELECT * FROM (SELECT 1", `SELECT "Unist" FROM data`, "SELECT 42", "SELECT round(42) FROM data",
 			"SELECT zeroblob(1e9) FROM data", "SELECT load_extension('" + copied + "') FROM data", "SELECT ? FROM data", "-- nothing",
 			"SELECT Units FROM data" + strings.Repeat(" -- .\n", 2000),
 		} {

@@ -20,7 +20,8 @@ const binVariable = "PATCHBAY_TEST_BIN"
 
 // Main builds the binaries, with the race detector if the tests have it, and
 // runs the tests. Call it from TestMain. The plugins "appian" and "documents" take
-// long to link, and are built only if named.
+// long to link, and are built only if named. The latter never has the race detector,
+// under which it would take minutes to compile its PDF reader.
 func Main(m *testing.M, plugins ...string) {
 	dir, err := Build(plugins...)
 	if err != nil {
@@ -35,9 +36,9 @@ func Main(m *testing.M, plugins ...string) {
 // [Bin] then uses and the caller removes.
 func Build(plugins ...string) (dir string, err error) {
 	// Test packages share one output folder, so that only the first one links.
-	shared, args := filepath.Join(Root(), "bin", "test"), []string{"build"}
+	shared, race := filepath.Join(Root(), "bin", "test"), false
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		shared, args = shared+"-race", append(args, "-race")
+		shared, race = shared+"-race", true
 	}
 	if err := os.MkdirAll(shared, 0o755); err != nil {
 		return "", err
@@ -52,10 +53,17 @@ func Build(plugins ...string) (dir string, err error) {
 	for _, plugin := range append([]string{"openapi", "mcp"}, plugins...) {
 		packages = append(packages, "./cmd/patchbay-plugin-"+plugin)
 	}
-	build := exec.Command("go", slices.Concat(args, []string{"-o", shared}, packages)...)
-	build.Dir = Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build: %w\n%s", err, output)
+	byRace := map[bool][]string{}
+	for _, path := range packages {
+		detect := race && path != "./cmd/patchbay-plugin-documents"
+		byRace[detect] = append(byRace[detect], path)
+	}
+	for detect, paths := range byRace {
+		build := exec.Command("go", append([]string{"build", fmt.Sprint("-race=", detect), "-o", shared}, paths...)...)
+		build.Dir = Root()
+		if output, err := build.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("build: %w\n%s", err, output)
+		}
 	}
 	// Each gets copies, since another build touches the files even if it leaves
 	// them alone, and a gateway reloads an app whose plugin has changed.

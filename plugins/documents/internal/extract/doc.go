@@ -19,6 +19,8 @@ import (
 const (
 	fibVersion = 0x02
 	fibFlags   = 0x0A
+	// fibStories has the length in characters of the body, and of each kind of text that follows it.
+	fibStories = 0x4C
 	// Each of these has the offset and length of a structure in the table stream.
 	fibCharacterPages = 0xFA
 	fibParagraphPages = 0x102
@@ -32,6 +34,9 @@ const (
 // Properties of characters and paragraphs.
 const (
 	sprmDeleted  = 0x0800
+	sprmStruck   = 0x0837
+	sprmRaised   = 0x2A48
+	sprmSymbol   = 0x6A09
 	sprmInTable  = 0x2416
 	sprmRowEnd   = 0x2417
 	sprmDefTable = 0xD608
@@ -104,6 +109,11 @@ func readStreams(word, table block) (Part, error) {
 		characters: formats(word, structure(fibCharacterPages), false),
 		paragraphs: formats(word, structure(fibParagraphPages), true),
 	}
+	titles, end := map[int]string{}, 0
+	for n, title := range []string{titleNotes, titleMargins, "", titleComments, titleNotes, "Text boxes"} {
+		end += word.uint(fibStories+4*n, 4)
+		titles[end] = title
+	}
 	count, total := (len(pieces)-4)/12, 0
 	for n := range count {
 		length := pieces.uint(4*n+4, 4) - pieces.uint(4*n, 4)
@@ -116,6 +126,9 @@ func readStreams(word, table block) (Part, error) {
 			return Part{}, damaged(errors.New("some of its text is missing"))
 		}
 		for i := 0; i < len(piece); i += width {
+			if title := titles[total-length+i/width]; title != "" && total-length+i > 0 {
+				d.section(title)
+			}
 			unit := uint16(piece.uint(i, width))
 			if width == 1 {
 				unit = uint16(charmap.Windows1252.DecodeByte(piece[i]))
@@ -124,14 +137,15 @@ func readStreams(word, table block) (Part, error) {
 		}
 	}
 	d.endParagraph(format{}, false)
-	return d.part(), nil
+	return d.part()
 }
 
 // A format is what matters here of the properties of a run of bytes.
 type format struct {
-	from, to                 int
-	heading                  int
-	deleted, inTable, rowEnd bool
+	from, to                         int
+	heading                          int
+	deleted, symbol, inTable, rowEnd bool
+	look                             look
 }
 
 // formats reads the pages of character or paragraph properties that an index names.
@@ -155,7 +169,7 @@ func formats(word, index block, paragraphs bool) (all []format) {
 				}
 				f.read(properties.slice(2, len(properties)-2))
 			}
-			if f.heading > 0 || f.deleted || f.inTable || f.rowEnd {
+			if f != (format{from: f.from, to: f.to}) {
 				all = append(all, f)
 			}
 		}
@@ -171,6 +185,12 @@ func (f *format) read(properties block) {
 		switch sprm {
 		case sprmDeleted:
 			f.deleted = first&1 != 0
+		case sprmStruck:
+			f.look.struck = first&1 != 0
+		case sprmRaised:
+			f.look.raised = first == 1
+		case sprmSymbol:
+			f.symbol = true
 		case sprmInTable:
 			f.inTable = first != 0
 		case sprmRowEnd:
@@ -197,15 +217,30 @@ func formatAt(all []format, offset int) format {
 type doc struct {
 	outline
 	characters, paragraphs []format
-	paragraph              []uint16
+	paragraph              []run
 	// fields has, for each open field, whether its code is still being read, and codes counts those.
 	fields []bool
 	codes  int
 	inCell bool
 }
 
+// A run is some of a paragraph's characters that look alike.
+type run struct {
+	look  look
+	units []uint16
+}
+
+func (d *doc) append(l look, units ...uint16) {
+	if len(d.paragraph) == 0 || d.paragraph[len(d.paragraph)-1].look != l {
+		d.paragraph = append(d.paragraph, run{look: l})
+	}
+	last := &d.paragraph[len(d.paragraph)-1]
+	last.units = append(last.units, units...)
+}
+
 func (d *doc) add(unit uint16, offset int) {
 	const fieldStart, fieldResult, fieldEnd, cellEnd, picture, drawing, hardHyphen = 0x13, 0x14, 0x15, 7, 1, 8, 0x1E
+	f := formatAt(d.characters, offset)
 	switch last := len(d.fields) - 1; {
 	case unit == fieldStart:
 		d.fields = append(d.fields, true)
@@ -220,15 +255,17 @@ func (d *doc) add(unit uint16, offset int) {
 	case d.codes > 0:
 	case unit == '\r', unit == cellEnd, unit == '\f':
 		d.endParagraph(formatAt(d.paragraphs, offset), unit == cellEnd)
-	case formatAt(d.characters, offset).deleted:
+	case f.deleted:
+	case f.symbol:
+		d.append(f.look, utf16.Encode([]rune(unknownSymbol))...)
 	case unit == picture, unit == drawing:
 		d.pictures = true
 	case unit == hardHyphen:
-		d.paragraph = append(d.paragraph, '-')
+		d.append(f.look, '-')
 	case unit == '\v':
-		d.paragraph = append(d.paragraph, ' ')
+		d.append(f.look, ' ')
 	case unit >= ' ', unit == '\t':
-		d.paragraph = append(d.paragraph, unit)
+		d.append(f.look, unit)
 	}
 }
 
@@ -245,7 +282,9 @@ func (d *doc) endParagraph(f format, endsCell bool) {
 			d.heading(f.heading)
 		}
 	}
-	d.write(string(utf16.Decode(d.paragraph)))
+	for _, r := range d.paragraph {
+		d.styled(string(utf16.Decode(r.units)), r.look)
+	}
 	d.endLine()
 	d.paragraph, d.prefix, d.inCell = d.paragraph[:0], "", f.inTable && !endsCell
 }

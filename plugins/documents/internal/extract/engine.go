@@ -7,11 +7,13 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/klippa-app/go-pdfium"
 	pdferrors "github.com/klippa-app/go-pdfium/errors"
 	"github.com/klippa-app/go-pdfium/requests"
@@ -28,6 +30,8 @@ const (
 	pdfMemory  = 512 << 20
 	pdfTime    = 90 * time.Second
 	pdfsAtOnce = 2
+	// compileWait is how long another process is given to compile the reader.
+	compileWait = 2 * time.Minute
 
 	wasmPage = 64 << 10
 )
@@ -41,27 +45,62 @@ type engine struct {
 	err   error
 }
 
-func newEngine(cacheDir string) *engine {
+func newEngine(codeDirs []string) *engine {
 	e := &engine{ready: make(chan struct{})}
 	e.start = sync.OnceFunc(func() {
 		go func() {
 			defer debug.FreeOSMemory()
 			defer close(e.ready)
-			if e.pool, e.err = compile(cacheDir); e.err != nil {
-				slog.Warn("compiling the PDF reader anew", "error", e.err)
-				_ = os.RemoveAll(cacheDir)
-				e.pool, e.err = compile(cacheDir)
+			for _, dir := range codeDirs {
+				if e.pool, e.err = compileIn(dir); e.err == nil {
+					return
+				}
+				slog.Warn("cannot keep the compiled PDF reader", "folder", dir, "error", e.err)
 			}
+			e.pool, e.err = compile(wazero.NewCompilationCache())
 		}()
 	})
 	return e
 }
 
-func compile(cacheDir string) (pdfium.Pool, error) {
-	cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
-	if err != nil {
+// compileIn loads the code that a folder has, or else leaves it there. Other processes
+// wait for that rather than compile it too.
+func compileIn(dir string) (pdfium.Pool, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	// What is in it is run as machine code.
+	if info, err := os.Stat(dir); err != nil {
+		return nil, err
+	} else if runtime.GOOS != "windows" && info.Mode().Perm()&0o022 != 0 {
+		return nil, errors.New("other users may write to it")
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	defer lock.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), compileWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, err
+	}
+	code := filepath.Join(dir, "code")
+	load := func() (pdfium.Pool, error) {
+		cache, err := wazero.NewCompilationCacheWithDir(code)
+		if err != nil {
+			return nil, err
+		}
+		return compile(cache)
+	}
+	if pool, err := load(); err == nil {
+		return pool, nil
+	}
+	// What it had may be damaged.
+	if err := os.RemoveAll(code); err != nil {
+		return nil, err
+	}
+	return load()
+}
+
+func compile(cache wazero.CompilationCache) (pdfium.Pool, error) {
 	return webassembly.Init(webassembly.Config{
 		Context:  experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)),
 		MaxTotal: pdfsAtOnce, Stdout: io.Discard, Stderr: io.Discard,

@@ -61,8 +61,6 @@ const (
 	// MaxPages and maxText bound what one file may unfold into.
 	MaxPages = 5000
 	maxText  = 50 << 20
-	// caption is the most text, in bytes, that is taken for a mere stamp on a picture.
-	caption = 500
 )
 
 // A Shape is what is known of a file before it is read.
@@ -78,6 +76,8 @@ type Document struct {
 	Shape
 	// Parts has a part for each page, or else one for the whole.
 	Parts []Part
+	// Damaged says that some of a PDF's data is, so that any page may lack text.
+	Damaged bool
 }
 
 // A Part is the text of one page, or of a file without pages. In the latter,
@@ -86,8 +86,12 @@ type Part struct {
 	// Page counts from 1, and is 0 if the file has none.
 	Page int
 	Text string
-	// Scan says that what matters here is in a picture, so Text is not all of it.
+	// Scan says that what matters on the page is in a picture, so Text is not all of it.
 	Scan bool
+	// Pictures says that there are some beside the text. On a page, only large ones count.
+	Pictures bool
+	// Blank says that a page has nothing on it, which is also how a damaged one looks.
+	Blank bool
 }
 
 // A Reader reads files. It may be used from several goroutines.
@@ -97,9 +101,9 @@ type Reader struct {
 	decoding chan struct{}
 }
 
-// NewReader returns a reader that keeps compiled code in a folder.
-func NewReader(cacheDir string) *Reader {
-	return &Reader{pdf: newEngine(cacheDir), decoding: make(chan struct{}, 1)}
+// NewReader returns a reader that keeps compiled code in the first of some folders that it can use.
+func NewReader(codeDirs ...string) *Reader {
+	return &Reader{pdf: newEngine(codeDirs), decoding: make(chan struct{}, 1)}
 }
 
 // Warm starts to prepare for PDFs, which takes seconds the first time.

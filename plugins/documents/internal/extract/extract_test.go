@@ -25,6 +25,8 @@ func TestMarkup(t *testing.T) {
 		return "<w:tbl><w:tr>" + row + "</w:tr></w:tbl>"
 	}
 	p := specimen.Paragraph
+	run := func(look, text string) string { return "<w:r><w:rPr>" + look + "</w:rPr><w:t>" + text + "</w:t></w:r>" }
+	const raised = `<w:vertAlign w:val="superscript"/>`
 	for _, c := range []struct {
 		name       string
 		kind       Kind
@@ -35,17 +37,48 @@ func TestMarkup(t *testing.T) {
 		{"moved text", Word, specimen.DOCX("<w:moveFrom>" + p("a") + "</w:moveFrom>" + p("b") + "<w:moveTo>" + p("a") + "</w:moveTo>"), "b\na"},
 		{"a text box", Word, specimen.DOCX("<mc:Choice>" + p("box") + "</mc:Choice><mc:Fallback>" + p("box") + "</mc:Fallback>"), "box"},
 		{"a table in a table", Word, specimen.DOCX(table(p("a")+p("b"), table(p("c"), p("d")))), "| a b | c d |"},
+		{"merged cells", Word, specimen.DOCX(table(`<w:tcPr><w:gridSpan w:val="2"/></w:tcPr>`+p("a"), p("b"))), "| a | | b |"},
+		{"a row that starts late", Word, specimen.DOCX(`<w:tbl><w:tr><w:trPr><w:gridBefore w:val="1"/></w:trPr><w:tc>` + p("a") + "</w:tc></w:tr></w:tbl>"), "| | a |"},
+		{"raised text", Word, specimen.DOCX("<w:p>" + run("", "10") + run(raised, "1") + run(raised, "2") + run("", " on the 1") + run(raised, "st") + "</w:p>"), "10^12 on the 1st"},
+		{"struck text", Word, specimen.DOCX("<w:p>" + run("<w:strike/>", "90") + run(`<w:strike w:val="0"/>`, "30") + "</w:p>"), "~~90~~30"},
+		{"symbols", Word, specimen.DOCX(`<w:p><w:sym w:font="Symbol" w:char="F06D"/><w:sym w:font="Wingdings" w:char="F0FE"/><w:sym w:font="X" w:char="F001"/></w:p>`), "μ☑[symbol]"},
+		{"check boxes", Word, specimen.DOCX(`<w:p><w:checkBox><w:default w:val="0"/><w:checked/></w:checkBox><w:checkBox><w:default w:val="0"/></w:checkBox></w:p>`), "☒☐"},
+		{"a fraction", Word, specimen.DOCX("<w:p><m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f></w:p>"), "(1)/(2)"},
+		{"spans", HTML, "<table><tr><td rowspan=2>a<td colspan=2>b<td>c<tr><td>d<td>e<td>f<tr><td>g</table>", "| a | b | | c |\n| | d | e | f |\n| g |"},
+		{"a change", HTML, "<p><del>90</del><ins>30</ins> days <s>net</s>", "~~90~~30 days ~~net~~"},
+		{"numbered lists", HTML, "<ol start=3><li>a<ol type=a><li>b</ol><li>c<ul><li>d</ul></ol>", "3. a\na. b\n4. c\n- d"},
+		{"an empty script", HTML, `<script src="a"/><p>a</p>`, "a"},
 		{"tags left open", HTML, "<ul><li>a<li>b</ul><table><tr><td>1<td><p>2<tr><td>3</table>end", "- a\n- b\n| 1 | 2 |\n| 3 |\nend"},
 		{"inline tags", HTML, "<p><b>in</b>voice <i> 10<sup>2</sup></i><pre>a\n  b</pre>", "invoice 10^2\na\n  b"},
 		{"a declared encoding", HTML, "<meta charset=windows-1251><p>\xe4\xe0", "да"},
 		{"UTF-8 far down", HTML, "<!--" + strings.Repeat(" ", 2000) + "-->é", "é"},
 	} {
-		document, err := NewReader("").Read(t.Context(), c.kind, []byte(c.file), anyShape)
+		document, err := NewReader().Read(t.Context(), c.kind, []byte(c.file), anyShape)
 		if err != nil {
 			t.Errorf("%s: %v", c.name, err)
 		} else if got := document.Parts[0].Text; got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
+	}
+}
+
+func TestNumbering(t *testing.T) {
+	level := func(n, format, pattern string) string {
+		return `<lvl ilvl="` + n + `"><start val="1"/><numFmt val="` + format + `"/><lvlText val="` + pattern + `"/></lvl>`
+	}
+	item := func(list, level, more string) string {
+		return `<p><pPr><numPr><ilvl val="` + level + `"/><numId val="` + list + `"/></numPr>` + more + `</pPr><r><t>x</t></r></p>`
+	}
+	part, err := readDOCX(t.Context(), []byte(specimen.Zip(map[string]string{
+		"word/numbering.xml": `<n><abstractNum abstractNumId="0">` + level("0", "upperRoman", "%1.") + level("1", "lowerLetter", "%1(%2)") + level("2", "bullet", "o") +
+			`</abstractNum><num numId="1"><abstractNumId val="0"/></num><num numId="2"><abstractNumId val="0"/></num>` +
+			`<num numId="3"><abstractNumId val="0"/><lvlOverride ilvl="0"><startOverride val="9"/></lvlOverride></num></n>`,
+		"word/styles.xml": `<s><style styleId="a"><name val="heading 1"/><pPr><numPr><numId val="1"/></numPr></pPr></style><style styleId="b"><basedOn val="a"/></style></s>`,
+		"word/document.xml": `<d><p><pPr><pStyle val="b"/></pPr><r><t>x</t></r></p>` + item("1", "1", "") + item("1", "2", "") + item("1", "1", "") +
+			`<p><pPr><numPr><numId val="1"/></numPr><rPr><del/></rPr></pPr></p>` + item("2", "0", "") + item("1", "1", "") + item("3", "0", "") + item("3", "0", "") + item("0", "0", "") + "</d>",
+	})))
+	if want := "# I. x\nI(a) x\n- x\nI(b) x\nII. x\nII(a) x\nIX. x\nX. x\nx"; err != nil || part.Text != want {
+		t.Errorf("got %q, %v; want %q", part.Text, err, want)
 	}
 }
 
@@ -65,7 +98,7 @@ func photo(orientation byte) []byte {
 func TestPhotosAreTurnedUpright(t *testing.T) {
 	for orientation, corner := range map[byte]image.Point{1: {4, 4}, 2: {60, 4}, 3: {60, 28}, 4: {4, 28}, 5: {4, 4}, 6: {28, 4}, 7: {28, 60}, 8: {4, 60}} {
 		var picture image.Image
-		err := NewReader("").Draw(t.Context(), Image, photo(orientation), []int{1}, func(_ int, file []byte) { picture, _ = jpeg.Decode(bytes.NewReader(file)) })
+		err := NewReader().Draw(t.Context(), Image, photo(orientation), []int{1}, func(_ int, file []byte) { picture, _ = jpeg.Decode(bytes.NewReader(file)) })
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -123,6 +156,15 @@ func FuzzImagePages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if document, err := readImage(data, anyShape); err == nil && document.Pages == 0 {
 			t.Error("an image has no pages")
+		}
+	})
+}
+
+func FuzzStreams(f *testing.F) {
+	f.Add([]byte(specimen.Objects(specimen.Stream("/Filter/FlateDecode", "x"), specimen.Stream("/Subtype/Image", ""))))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if pictures, broken := survey(data); (pictures || broken) && !bytes.Contains(data, []byte("stream")) {
+			t.Error("a file with no streams has a picture, or a broken one")
 		}
 	})
 }

@@ -2,7 +2,9 @@ package extract
 
 import (
 	"bytes"
+	"cmp"
 	"io"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,19 +24,23 @@ func readHTML(data []byte) (Part, error) {
 		}
 	}
 	var page htmlPage
-	for tokens := html.NewTokenizer(source); ; {
+	for tokens := html.NewTokenizer(source); len(page.text) <= maxText; {
 		switch kind := tokens.Next(); kind {
 		case html.ErrorToken:
 			if bytes.IndexByte(page.text, 0) >= 0 {
 				return Part{}, refuse("is not HTML text")
 			}
-			return page.part(), nil
+			return page.part()
 		case html.TextToken:
 			page.words(string(tokens.Text()))
 		case html.StartTagToken, html.SelfClosingTagToken, html.EndTagToken:
-			page.tag(tokens.Token(), kind != html.EndTagToken)
+			if page.tag(tokens.Token(), kind != html.EndTagToken); kind == html.SelfClosingTagToken {
+				// In XHTML, <script/> has no content.
+				tokens.NextIsNotRawText()
+			}
 		}
 	}
+	return Part{}, tooMuchText()
 }
 
 type htmlPage struct {
@@ -42,6 +48,33 @@ type htmlPage struct {
 	// unseen is the open element whose content is not shown.
 	unseen       atom.Atom
 	preformatted bool
+	look         look
+	// lists has the next number of each open list.
+	lists []htmlList
+	// row counts the rows, and covered has for each column the last one that a cell from above reaches.
+	row     int
+	covered [widestSpan]int
+}
+
+type htmlList struct {
+	next   int
+	format string
+}
+
+func attributeOf(token html.Token, name string) string {
+	for _, attribute := range token.Attr {
+		if attribute.Key == name {
+			return attribute.Val
+		}
+	}
+	return ""
+}
+
+func numberOf(token html.Token, name string, otherwise int) int {
+	if number, err := strconv.Atoi(strings.TrimSpace(attributeOf(token, name))); err == nil {
+		return number
+	}
+	return otherwise
 }
 
 func (p *htmlPage) words(s string) {
@@ -51,7 +84,7 @@ func (p *htmlPage) words(s string) {
 		p.text = append(p.text, s...)
 	default:
 		space := false
-		p.write(strings.Map(func(r rune) rune {
+		p.styled(strings.Map(func(r rune) rune {
 			was := space
 			if space = unicode.IsSpace(r) || r == '\ufeff'; !space {
 				return r
@@ -59,7 +92,7 @@ func (p *htmlPage) words(s string) {
 				return -1
 			}
 			return ' '
-		}, s))
+		}, s), p.look)
 	}
 }
 
@@ -72,7 +105,7 @@ func (p *htmlPage) tag(token html.Token, opens bool) {
 	}
 	switch token.DataAtom {
 	case atom.Script, atom.Style, atom.Template, atom.Noscript, atom.Iframe:
-		if token.Type == html.StartTagToken {
+		if p.pictures = p.pictures || token.DataAtom == atom.Iframe; token.Type == html.StartTagToken {
 			p.unseen = token.DataAtom
 		}
 	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
@@ -81,36 +114,71 @@ func (p *htmlPage) tag(token html.Token, opens bool) {
 		} else {
 			p.prefix = ""
 		}
+	case atom.Ul, atom.Ol:
+		if p.endLine(); !opens {
+			p.lists = p.lists[:max(len(p.lists)-1, 0)]
+		} else if len(p.lists) < maxDepth {
+			p.lists = append(p.lists, listOf(token))
+		}
 	case atom.Li:
-		if p.endLine(); opens {
-			p.prefix = "- "
-		} else {
-			p.prefix = ""
+		p.endLine()
+		if p.prefix = ""; opens {
+			p.startItem(token)
 		}
 	case atom.Td, atom.Th:
 		if opens {
-			p.startCell()
+			p.startColumn(token)
 		}
-	case atom.Tr, atom.Table:
+	case atom.Tr:
+		if p.endRow(); opens {
+			p.row++
+		}
+	case atom.Table, atom.Thead, atom.Tbody:
 		p.endRow()
+		clear(p.covered[:])
 	case atom.Pre:
 		p.endLine()
 		p.preformatted = opens
 	case atom.Sup:
-		// Without a mark, ten squared would read as 102.
-		if opens {
-			p.write("^")
+		p.look.raised = opens
+	case atom.Del, atom.S, atom.Strike:
+		p.look.struck = opens
+	case atom.Img, atom.Svg, atom.Canvas, atom.Object, atom.Embed, atom.Frame:
+		if p.pictures = true; attributeOf(token, "alt") != "" {
+			p.words(" " + attributeOf(token, "alt") + " ")
 		}
-	case atom.Img:
-		p.pictures = true
-		for _, attribute := range token.Attr {
-			if attribute.Key == "alt" {
-				p.words(" " + attribute.Val + " ")
-			}
-		}
-	case atom.P, atom.Div, atom.Br, atom.Hr, atom.Title, atom.Ul, atom.Ol, atom.Dt, atom.Dd, atom.Blockquote, atom.Caption, atom.Section,
+	case atom.P, atom.Div, atom.Br, atom.Hr, atom.Title, atom.Dt, atom.Dd, atom.Blockquote, atom.Caption, atom.Section,
 		atom.Article, atom.Aside, atom.Header, atom.Footer, atom.Nav, atom.Main, atom.Address, atom.Figcaption, atom.Summary, atom.Option,
 		atom.Legend, atom.Center, atom.Form:
 		p.endLine()
+	}
+}
+
+func listOf(token html.Token) htmlList {
+	if token.DataAtom == atom.Ul {
+		return htmlList{}
+	}
+	formats := map[string]string{"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+	return htmlList{numberOf(token, "start", 1), cmp.Or(formats[attributeOf(token, "type")], "decimal")}
+}
+
+func (p *htmlPage) startItem(token html.Token) {
+	if p.prefix = "- "; len(p.lists) == 0 {
+		return
+	}
+	if list := &p.lists[len(p.lists)-1]; list.format != "" {
+		number := numberOf(token, "value", list.next)
+		p.prefix, list.next = spell(number, list.format)+". ", number+1
+	}
+}
+
+// startColumn starts a cell in the first column that none from above covers.
+func (p *htmlPage) startColumn(token html.Token) {
+	for p.startCell(); p.cells <= len(p.covered) && p.covered[p.cells-1] >= max(p.row, 1); {
+		p.startCell()
+	}
+	p.span(numberOf(token, "colspan", 1))
+	for column := p.cells - 1; column < min(p.cells+p.spanned, len(p.covered)); column++ {
+		p.covered[column] = p.row + numberOf(token, "rowspan", 1) - 1
 	}
 }

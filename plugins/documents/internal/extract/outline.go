@@ -2,17 +2,26 @@ package extract
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
+
+// widestSpan bounds the columns of one cell.
+const widestSpan = 100
+
+// A look is what changes the meaning of a run of text.
+type look struct{ raised, struck bool }
 
 // An outline collects text as lines: one for each paragraph or row of a table.
 type outline struct {
 	text []byte
-	// prefix starts the next line, if that has any text.
-	prefix string
-	// cells counts those begun in the current row.
-	cells int
-	// pictures says that the file has some.
+	// title and prefix start the next line, if that has any text.
+	title, prefix string
+	// cells counts those begun in the current row, and spanned the further columns that the last one covers.
+	cells, spanned int
+	// last is the look of the latest words.
+	last look
+	// pictures says that the file has some, or other objects that are not read.
 	pictures bool
 }
 
@@ -23,18 +32,45 @@ func (o *outline) write(s string) {
 		if s = strings.TrimLeft(s, " "); s == "" {
 			return
 		}
-		o.text = append(o.text, o.prefix...)
+		o.text, o.title = append(o.text, o.title+o.prefix...), ""
 	} else if o.text[len(o.text)-1] == ' ' {
 		s = strings.TrimLeft(s, " ")
 	}
 	o.text, o.prefix = append(o.text, s...), ""
 }
 
+// styled marks a look, lest ten squared read as 102, or a price that was struck out as the price.
+func (o *outline) styled(s string, l look) {
+	if words := strings.TrimSpace(s); words != "" {
+		if l.struck != o.last.struck {
+			o.write("~~")
+		}
+		if l.raised && !o.last.raised && !slices.Contains([]string{"st", "nd", "rd", "th", "®", "™"}, words) {
+			o.write("^")
+		}
+		o.last = l
+	}
+	o.write(s)
+}
+
+func (o *outline) endLook() {
+	if o.last.struck {
+		o.write("~~")
+	}
+	o.last = look{}
+}
+
+// section puts what follows, if anything does, under a heading.
+func (o *outline) section(title string) {
+	o.endRow()
+	o.title = "# " + title + "\n"
+}
+
 func (o *outline) heading(level int) { o.prefix = strings.Repeat("#", min(level, 6)) + " " }
 
 // endLine ends a paragraph. Those in a cell stay on their row's line.
 func (o *outline) endLine() {
-	if o.cells > 0 {
+	if o.endLook(); o.cells > 0 {
 		o.write(" ")
 	} else if !o.atLineStart() {
 		o.text = append(bytes.TrimRight(o.text, " "), '\n')
@@ -42,7 +78,7 @@ func (o *outline) endLine() {
 }
 
 func (o *outline) startCell() {
-	if o.cells == 0 {
+	if o.endCell(); o.cells == 0 {
 		o.endLine()
 	}
 	o.prefix = ""
@@ -50,15 +86,30 @@ func (o *outline) startCell() {
 	o.write(" | ")
 }
 
+// span widens the current cell.
+func (o *outline) span(columns int) { o.spanned = min(max(columns, 1), widestSpan) - 1 }
+
+// endCell gives a wide cell's other columns empty ones, so that the next stays under its header.
+func (o *outline) endCell() {
+	for o.endLook(); o.spanned > 0; o.spanned-- {
+		o.cells++
+		o.write(" | ")
+	}
+}
+
 func (o *outline) endRow() {
-	if o.cells > 0 {
+	if o.endCell(); o.cells > 0 {
 		o.write(" |")
 	}
 	o.cells = 0
 	o.endLine()
 }
 
-func (o *outline) part() Part {
+func (o *outline) part() (Part, error) {
+	o.endRow()
 	text := bytes.TrimSpace(o.text)
-	return Part{Text: string(text), Scan: o.pictures && len(text) < caption}
+	if len(text) == 0 && o.pictures {
+		return Part{}, refuse("has pictures or embedded objects and no text, and in such a file they are not read").WithHint("Save it as PDF.")
+	}
+	return Part{Text: string(text), Pictures: o.pictures}, nil
 }

@@ -16,10 +16,13 @@ import (
 )
 
 const (
-	// A page with no more text than a caption is a scan if pictures cover this much
-	// of it, or if it has this many shapes, as when its letters are outlines.
+	// A page with no more bytes of text than a caption is a scan if pictures cover this
+	// much of it, or if it has this many shapes, as when its letters are outlines.
+	caption    = 500
 	scanCover  = 0.25
 	scanShapes = 300
+	// Pages with more text are looked over for pictures up to this one. Each of their objects costs memory.
+	lookedOver = 1000
 	// formDepth is how far into nested groups a picture is looked for.
 	formDepth = 4
 	// sharedFrom is how many pages make a second instance worth its start.
@@ -52,6 +55,7 @@ func (e *engine) read(ctx context.Context, data []byte, admit func(Shape) error)
 		}
 		pages := &pageQueue{parts: make([]Part, document.Pages)}
 		document.Parts = pages.parts
+		pages.pictures, document.Damaged = survey(data)
 		// A second instance shares the work if one is free. It is stopped once the first
 		// has no more pages to take, and the first then reads any that it left.
 		var second sync.WaitGroup
@@ -65,8 +69,7 @@ func (e *engine) read(ctx context.Context, data []byte, admit func(Shape) error)
 			return err
 		}
 		pages.taken.Store(0)
-		// PDFium takes a page whose content is damaged for a blank one.
-		if err = pages.work(f); err == nil && !slices.ContainsFunc(pages.parts, func(part Part) bool { return part.Text != "" || part.Scan }) {
+		if err = pages.work(f); err == nil && !slices.ContainsFunc(pages.parts, func(part Part) bool { return !part.Blank }) {
 			return refuse("is damaged, or has only blank pages")
 		}
 		return err
@@ -77,6 +80,8 @@ func (e *engine) read(ctx context.Context, data []byte, admit func(Shape) error)
 type pageQueue struct {
 	parts       []Part
 	taken, text atomic.Int64
+	// pictures says that the file has some.
+	pictures bool
 }
 
 func (q *pageQueue) work(f pdfFile) error {
@@ -88,7 +93,7 @@ func (q *pageQueue) work(f pdfFile) error {
 		if q.parts[page-1].Page != 0 {
 			continue
 		}
-		part, err := f.part(page)
+		part, err := f.part(page, q.pictures && page <= lookedOver)
 		if err != nil {
 			return err
 		}
@@ -101,7 +106,7 @@ func (q *pageQueue) work(f pdfFile) error {
 func (e *engine) draw(ctx context.Context, data []byte, pages []int, yield func(int, []byte)) error {
 	return e.open(ctx, data, func(f pdfFile) error {
 		for _, number := range pages {
-			page, err := f.page(number)
+			page, _, err := f.page(number)
 			if err != nil {
 				return err
 			}
@@ -119,19 +124,10 @@ func (e *engine) draw(ctx context.Context, data []byte, pages []int, yield func(
 	})
 }
 
-// page loads a page, with what was typed into its forms made part of it.
-func (f pdfFile) page(number int) (requests.Page, error) {
-	page := requests.Page{ByIndex: &requests.PageByIndex{Document: f.document, Index: number - 1}}
-	annotations, err := f.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: page})
-	if err == nil && annotations.Count > 0 {
-		_, err = f.FPDFPage_Flatten(&requests.FPDFPage_Flatten{Page: page})
-	}
-	return page, err
-}
-
-func (f pdfFile) part(number int) (Part, error) {
+// part reads a page. One with much text is looked over for pictures only if it may have some.
+func (f pdfFile) part(number int, illustrated bool) (Part, error) {
 	part := Part{Page: number}
-	page, err := f.page(number)
+	page, remarks, err := f.page(number)
 	if err != nil {
 		return part, err
 	}
@@ -154,8 +150,12 @@ func (f pdfFile) part(number int) (Part, error) {
 		// The font does not say which letters its shapes are.
 		part.Text, part.Scan = "", true
 	case len(part.Text) < caption:
-		part.Scan, err = f.isScan(page, part.Text == "")
+		part.Scan, err = f.isDrawn(page, len(part.Text))
+	case illustrated:
+		part.Pictures, err = f.isDrawn(page, len(part.Text))
 	}
+	part.Text = strings.TrimSpace(part.Text + remarks)
+	part.Blank = part.Text == "" && !part.Scan
 	return part, err
 }
 
@@ -177,13 +177,14 @@ func (f pdfFile) text(page requests.Page) (string, error) {
 	return all.Text, err
 }
 
-func (f pdfFile) isScan(page requests.Page, textless bool) (bool, error) {
+// isDrawn reports whether much of a page, which has some bytes of text, is pictures or shapes.
+func (f pdfFile) isDrawn(page requests.Page, text int) (bool, error) {
 	objects, err := f.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})
 	if err != nil {
 		return false, err
 	}
-	if textless || objects.Count >= scanShapes+caption {
-		return objects.Count > 0, nil
+	if text == 0 || objects.Count >= scanShapes+caption {
+		return objects.Count > 0 && text < caption, nil
 	}
 	size, err := f.GetPageSize(&requests.GetPageSize{Page: page})
 	if err != nil {
@@ -206,7 +207,7 @@ func (f pdfFile) isScan(page requests.Page, textless bool) (bool, error) {
 		}
 		covered += float64((box.Right - box.Left) * (box.Top - box.Bottom))
 	}
-	return shapes >= scanShapes || covered >= scanCover*size.Width*size.Height, nil
+	return shapes >= scanShapes && text < caption || covered >= scanCover*size.Width*size.Height, nil
 }
 
 // hasPicture reports whether an object is or holds a picture, and counts the shapes that it passes.

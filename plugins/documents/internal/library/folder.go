@@ -84,8 +84,8 @@ func (f *Folder) list(l *listing, caller sdk.Caller, names []string) error {
 		}
 		name := clean(file)
 		wanted := slices.ContainsFunc(names, func(wanted string) bool { return within(name, wanted) || d.IsDir() && within(wanted, name) })
-		// Office suites keep a file that starts with ~$ beside each open one.
-		hidden := name != "" && (strings.HasPrefix(d.Name(), ".") || strings.HasPrefix(d.Name(), "~$") || !utf8.ValidString(file))
+		// Office suites keep a file that starts with ~$ beside each open one, and only root may list a volume's lost+found.
+		hidden := name != "" && (name == "lost+found" || strings.HasPrefix(d.Name(), ".") || strings.HasPrefix(d.Name(), "~$") || !utf8.ValidString(file))
 		switch skip := !wanted || hidden || !f.allows(caller, name); {
 		case skip && d.IsDir():
 			return fs.SkipDir

@@ -48,7 +48,7 @@ func fold(text string) folded {
 			case unicode.IsSpace(r), r == '|':
 				spaced = true
 				continue
-			case r == '-' && unicode.IsLetter(last) && !spaced, strings.ContainsRune("*_#`", r), unicode.In(r, unicode.Quotation_Mark, unicode.Cf):
+			case r == '-' && unicode.IsLetter(last) && !spaced, strings.ContainsRune("*_#`~", r), unicode.In(r, unicode.Quotation_Mark, unicode.Cf):
 				continue
 			case spaced && unicode.IsDigit(r) && unicode.IsDigit(last):
 				// Two numbers stay two.

@@ -122,7 +122,7 @@ func (b *builder) add(ctx context.Context, s *sheet) error {
 		return b.write(ctx, s, data, rows)
 	}
 	totals := Table{Name: b.tableName(s.name + " totals"), Sheet: s.name, Columns: slices.Clone(data.Columns)}
-	data.Notes = append(data.Notes, fmt.Sprintf("the rows that add up others (%d, from row %d) are left out, and are in the table %q",
+	data.Notes = append(data.Notes, fmt.Sprintf("the rows that add up or average others (%d, from row %d) are left out, and are in the table %q",
 		len(s.totals), s.Line(s.totals[0]), totals.Name))
 	if err := b.write(ctx, s, data, rows); err != nil {
 		return err

@@ -1,6 +1,8 @@
 package sheet
 
 import (
+	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +21,7 @@ type Citation struct {
 }
 
 // cite adds the cells that a result comes from, and the notes on their tables.
-func (w *watch) cite(result *Result, outputs []sqlite.ColumnInfo) {
+func (b *Book) cite(ctx context.Context, w *watch, result *Result, outputs []sqlite.ColumnInfo) {
 	for _, t := range w.Tables {
 		before := len(result.Citations)
 		lines := returnedLines(t, result, outputs)
@@ -28,7 +30,7 @@ func (w *watch) cite(result *Result, outputs []sqlite.ColumnInfo) {
 				continue
 			}
 			cells := fmt.Sprintf("%[1]s%[2]d:%[1]s%[3]d", c.Letter, t.FirstRow, t.LastRow)
-			if lines != nil && slices.ContainsFunc(outputs, func(o sqlite.ColumnInfo) bool { return o.TableName == t.Name && o.OriginName == c.Name }) {
+			if lines != nil && b.returned(ctx, origin{t.Name, c.Name}, lines, result, outputs) {
 				cells = c.Letter + strings.Join(lines, ","+c.Letter)
 			}
 			result.Citations = append(result.Citations, Citation{t.Sheet, c.Name, cells})
@@ -56,9 +58,26 @@ func returnedLines(t Table, result *Result, outputs []sqlite.ColumnInfo) (lines 
 		return nil
 	}
 	for _, row := range result.Rows {
-		if row[at].Kind() == '0' {
-			lines = append(lines, string(row[at]))
-		}
+		lines = append(lines, string(row[at]))
 	}
 	return lines
+}
+
+// returned reports whether a result has a column's cells from those lines. After a union,
+// or a join of a table with itself, a row's number need not be that of its values.
+func (b *Book) returned(ctx context.Context, column origin, lines []string, result *Result, outputs []sqlite.ColumnInfo) (found bool) {
+	lookUp := fmt.Sprintf("SELECT %s FROM %s WHERE %s = ?", quote(column.column), quote(column.table), RowColumn)
+	for at, output := range outputs {
+		if (origin{output.TableName, output.OriginName}) != column {
+			continue
+		}
+		for n, line := range lines {
+			var value any
+			if err := b.conn.QueryRowContext(ctx, lookUp, line).Scan(&value); err != nil || !bytes.Equal(encode(value), result.Rows[n][at]) {
+				return false
+			}
+		}
+		found = true
+	}
+	return found
 }

@@ -118,6 +118,8 @@ func (b *Book) Query(ctx context.Context, query string) (*Result, error) {
 		return nil, b.failure(ctx, err)
 	case len(w.read) == 0:
 		return nil, faulty("it reads no table, so nothing would be computed from the file")
+	case !w.computes:
+		return nil, faulty("it reads no column and counts no rows, so nothing would be computed from the file")
 	}
 
 	result := &Result{Rows: [][]sdk.JSON{}}
@@ -133,7 +135,7 @@ func (b *Book) Query(ctx context.Context, query string) (*Result, error) {
 	if err != nil {
 		return nil, b.failure(ctx, err)
 	}
-	w.cite(result, outputs)
+	b.cite(ctx, w, result, outputs)
 	return result, nil
 }
 
@@ -220,6 +222,8 @@ type watch struct {
 	*Schema
 	read    map[origin]bool
 	refusal error
+	// computes says that it reads a column or counts rows, and does not only name a table.
+	computes bool
 }
 
 func (w *watch) table(name string) *Table {
@@ -239,13 +243,16 @@ func (t *Table) column(name string) *Column {
 func (w *watch) authorize(action sqlite.AuthorizerActionCode, name, column, _, _ string) sqlite.AuthorizerReturnCode {
 	t := w.table(name)
 	switch {
-	case action == sqlite.AuthSelect, action == sqlite.AuthFunction, action == sqlite.AuthRecursive:
+	case action == sqlite.AuthSelect, action == sqlite.AuthRecursive:
+	case action == sqlite.AuthFunction:
+		// A function's name comes in the place of a column's.
+		w.computes = w.computes || slices.Contains([]string{"count", "sum", "total"}, column)
 	case action == sqlite.AuthRead && t != nil:
 		if c := t.column(column); c != nil && c.Problem != "" {
 			w.refusal = sdk.Errorf(sdk.CodeInvalidArgument, "table %q: %s", t.Name, c.Problem)
 			return sqlite.AuthorizerDeny
 		}
-		w.read[origin{t.Name, column}] = true
+		w.read[origin{t.Name, column}], w.computes = true, w.computes || column != ""
 	case action == sqlite.AuthRead && column == "":
 		// Counting the rows of a WITH reads no cell.
 	default:

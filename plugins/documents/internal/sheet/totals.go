@@ -8,14 +8,15 @@ import (
 	"github.com/patchbay-gateway/patchbay/sdk/table"
 )
 
-var totalLabel = regexp.MustCompile(`(?i)\b((sub|grand|zwischen|gesamt)?(totals?|totaal|totale|sum|summe|somme|suma)|gesamt)\b|合計|合计|итого`)
+var totalLabel = regexp.MustCompile(`(?i)\b((sub|grand|zwischen|gesamt)?(totals?|totaal|totale|sum|summe|somme|suma)|gesamt)\b|合計|合计|итого|` +
+	`^\W*(average|avg|mean|durchschnitt|mittelwert|moyenne|promedio)\W*$`)
 
 // longestLabel is in bytes. A longer cell is prose.
 const longestLabel = 60
 
-// findTotals returns the rows that add up rows above them, which a SUM would count twice.
+// findTotals returns the rows that add up or average rows above them, which a SUM would count twice.
 // Such a row has a label like Total, or is the last and has no text at all. In both cases
-// one of its numbers must be that sum, since Total is also the name of a company.
+// one of its numbers must be that figure, since Total is also the name of a company.
 // Labels are those of them that stand in columns of numbers or dates.
 func findTotals(t *table.Table) (rows []int, labels []string) {
 	var numeric, texts []*table.Column
@@ -28,16 +29,17 @@ func findTotals(t *table.Table) (rows []int, labels []string) {
 	}
 	// all adds up every row so far, and run those since the last total.
 	all, run := make([]float64, len(numeric)), make([]float64, len(numeric))
-	values := make([]float64, len(numeric))
+	values, counts := make([]float64, len(numeric)), make([]float64, len(numeric))
 	for row := range t.Len() {
-		adds := false
+		adds, averages := false, false
 		for n, c := range numeric {
 			values[n], _ = c.Type.Float(c.Cell(row))
 			adds = adds || values[n] != 0 && (near(values[n], all[n]) || near(values[n], run[n]))
+			averages = averages || values[n] != 0 && counts[n] > 1 && near(values[n], all[n]/counts[n])
 		}
-		if adds {
+		if adds || averages {
 			label, bare := labelOf(texts, row)
-			if adds = label != nil || bare && len(texts) > 0 && row == t.Len()-1 && row > 1; adds && label != nil && (label.Stray != 0 || label.Doubt != nil) {
+			if adds = label != nil || adds && bare && len(texts) > 0 && row == t.Len()-1 && row > 1; adds && label != nil && (label.Stray != 0 || label.Doubt != nil) {
 				if text := label.Cell(row).Text; !slices.Contains(labels, text) && len(labels) < 100 {
 					labels = append(labels, text)
 				}
@@ -49,7 +51,9 @@ func findTotals(t *table.Table) (rows []int, labels []string) {
 			continue
 		}
 		for n, value := range values {
-			all[n], run[n] = all[n]+value, run[n]+value
+			if all[n], run[n] = all[n]+value, run[n]+value; numeric[n].Value(row) != nil {
+				counts[n]++
+			}
 		}
 	}
 	return rows, labels

@@ -1,0 +1,70 @@
+package extract
+
+import (
+	"strings"
+
+	"github.com/klippa-app/go-pdfium/enums"
+	"github.com/klippa-app/go-pdfium/references"
+	"github.com/klippa-app/go-pdfium/requests"
+)
+
+// page loads a page, with what its annotations show made part of it. Remarks are the
+// words that they hold without showing them, a line for each.
+func (f pdfFile) page(number int) (page requests.Page, remarks string, err error) {
+	page = requests.Page{ByIndex: &requests.PageByIndex{Document: f.document, Index: number - 1}}
+	annotations, err := f.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: page})
+	if err != nil || annotations.Count <= 0 {
+		return page, "", err
+	}
+	var lines strings.Builder
+	for n := range annotations.Count {
+		opened, err := f.FPDFPage_GetAnnot(&requests.FPDFPage_GetAnnot{Page: page, Index: n})
+		if err != nil {
+			// The list may have a null in place of one that was removed.
+			continue
+		}
+		remark, err := f.remark(opened.Annotation)
+		if err == nil {
+			_, err = f.FPDFPage_CloseAnnot(&requests.FPDFPage_CloseAnnot{Annotation: opened.Annotation})
+		}
+		if err != nil {
+			return page, "", err
+		}
+		if lines.WriteString(remark); lines.Len() > maxText {
+			return page, "", tooMuchText()
+		}
+	}
+	_, err = f.FPDFPage_Flatten(&requests.FPDFPage_Flatten{Page: page})
+	return page, lines.String(), err
+}
+
+// remark returns a comment, or the value of a field that a program filled in and left for the viewer to draw.
+func (f pdfFile) remark(annotation references.FPDF_ANNOTATION) (line string, err error) {
+	kind, err := f.FPDFAnnot_GetSubtype(&requests.FPDFAnnot_GetSubtype{Annotation: annotation})
+	if err != nil || kind.Subtype == enums.FPDF_ANNOT_SUBTYPE_LINK || kind.Subtype == enums.FPDF_ANNOT_SUBTYPE_POPUP {
+		return "", err
+	}
+	drawn, err := f.FPDFAnnot_HasKey(&requests.FPDFAnnot_HasKey{Annotation: annotation, Key: "AP"})
+	if err != nil {
+		return "", err
+	}
+	get := func(key string) string {
+		value, failure := f.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: annotation, Key: key})
+		if failure != nil {
+			err = failure
+			return ""
+		}
+		return strings.Join(strings.Fields(value.Value), " ")
+	}
+	label, key := "Comment", "Contents"
+	switch field := kind.Subtype == enums.FPDF_ANNOT_SUBTYPE_WIDGET; {
+	case drawn.HasKey && (field || kind.Subtype == enums.FPDF_ANNOT_SUBTYPE_FREETEXT):
+		return "", nil
+	case field:
+		label, key = "Field "+get("T"), "V"
+	}
+	if words := get(key); words != "" {
+		line = "\n[" + label + ": " + words + "]"
+	}
+	return line, err
+}
