@@ -13,7 +13,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-var identifier = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+var (
+	identifier = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+	property   = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+)
 
 func quote(text string) string {
 	quoted, _ := jsontext.AppendQuote(nil, text)
@@ -51,6 +54,11 @@ func checkTools(r *Request) error {
 		schema := gjson.Parse(tool.Schema)
 		if schema.Get("type").Str != "object" || slices.ContainsFunc([]string{"oneOf", "anyOf", "allOf"}, func(key string) bool { return schema.Get(key).Exists() }) {
 			return fmt.Errorf("tools.%d: the schema must have the type object, and no oneOf, anyOf or allOf at the top", i)
+		}
+		for name := range schema.Get("properties").Map() {
+			if !property.MatchString(name) {
+				return fmt.Errorf("tools.%d: the property %q must match %s", i, name, property)
+			}
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -71,7 +72,7 @@ func (anthropic) request(to route, model string, q *question, avoid quirks) (str
 		r.System = []anthropicBlock{{Type: "text", Text: q.system}}
 	}
 	for _, m := range q.messages {
-		r.Messages = append(r.Messages, anthropicMessage{m.Role, anthropicContent(m, to.name+"/"+model)})
+		r.Messages = append(r.Messages, anthropicMessage{m.Role, anthropicContent(m, q.tools, to.name+"/"+model)})
 	}
 	if !avoid.caching {
 		r.markCache()
@@ -98,26 +99,33 @@ func (r *anthropicRequest) markCache() {
 	}
 }
 
-func anthropicContent(m Message, model string) []any {
+func anthropicContent(m Message, tools []Tool, model string) []any {
 	var content []any
-	if m.Model == model { // no other accepts the signatures
-		for _, thought := range m.Thoughts {
-			content = append(content, thought)
-		}
-	}
 	for _, result := range m.Results {
 		content = append(content, &anthropicBlock{Type: "tool_result", ToolUseID: wireName(result.CallID, maxCallID), Content: result.Text, IsError: result.Failed})
 	}
 	for _, image := range m.Images {
 		content = append(content, &anthropicBlock{Type: "image", Source: &anthropicImage{"base64", image.MediaType, image.Data}})
 	}
-	if m.Text != "" {
-		content = append(content, &anthropicBlock{Type: "text", Text: m.Text})
+	addAllBut := func(textAfter, callsAfter int) {
+		bytes, calls := max(0, len(m.Text)-textAfter), max(0, len(m.Calls)-callsAfter)
+		if strings.TrimSpace(m.Text[:bytes]) != "" {
+			content = append(content, &anthropicBlock{Type: "text", Text: m.Text[:bytes]})
+		}
+		for _, call := range m.Calls[:calls] {
+			content = append(content, &anthropicBlock{
+				Type: "tool_use", ID: wireName(call.ID, maxCallID), Name: wireName(call.Name, maxToolName), Input: call.wireArguments(tools),
+			})
+		}
+		m.Text, m.Calls = m.Text[bytes:], m.Calls[calls:]
 	}
-	for _, call := range m.Calls {
-		input := sdk.JSON(cmp.Or(string(call.Arguments), "{}"))
-		content = append(content, &anthropicBlock{Type: "tool_use", ID: wireName(call.ID, maxCallID), Name: wireName(call.Name, maxToolName), Input: input})
+	if m.Model == model { // no other accepts the signatures
+		for _, thought := range m.Thoughts {
+			addAllBut(thought.TextAfter, thought.CallsAfter)
+			content = append(content, thought.Block)
+		}
 	}
+	addAllBut(0, 0)
 	return content
 }
 
@@ -143,7 +151,7 @@ func (anthropic) read(event gjson.Result, d *draft) error {
 }
 
 func (d *draft) startBlock(index int64, block gjson.Result) {
-	switch block.Get("type").Str {
+	switch kind := block.Get("type").Str; kind {
 	case "text":
 		d.write(block.Get("text").Str)
 	case "tool_use":
@@ -152,10 +160,12 @@ func (d *draft) startBlock(index int64, block gjson.Result) {
 			call.arguments = []byte(input.Raw)
 		}
 		d.calls = append(d.calls, call)
-	case "thinking":
-		d.thoughts = append(d.thoughts, &thought{text: []byte(block.Get("thinking").Str), signature: block.Get("signature").Str})
-	case "redacted_thinking":
-		d.thoughts = append(d.thoughts, &thought{redacted: sdk.JSON(block.Raw)})
+	case "thinking", "redacted_thinking":
+		t := &draftThought{index: index, textBefore: d.text.Len(), callsBefore: len(d.calls)}
+		if t.text, t.signature = []byte(block.Get("thinking").Str), block.Get("signature").Str; kind == "redacted_thinking" {
+			t.redacted = sdk.JSON(block.Raw)
+		}
+		d.thoughts = append(d.thoughts, t)
 	}
 }
 
@@ -168,9 +178,12 @@ func (d *draft) extendBlock(index int64, delta gjson.Result) {
 			call.arguments = append(call.arguments, delta.Get("partial_json").Str...)
 		}
 	case "thinking_delta", "signature_delta":
-		if len(d.thoughts) > 0 {
-			last := d.thoughts[len(d.thoughts)-1]
-			last.text, last.signature = append(last.text, delta.Get("thinking").Str...), last.signature+delta.Get("signature").Str
+		// Several blocks may be open at once.
+		for _, t := range slices.Backward(d.thoughts) {
+			if t.index == index {
+				t.text, t.signature = append(t.text, delta.Get("thinking").Str...), t.signature+delta.Get("signature").Str
+				break
+			}
 		}
 	}
 }
@@ -182,6 +195,8 @@ func (d *draft) endAnthropic(reason string, usage gjson.Result) {
 		d.fault = errCutShort
 	case "refusal":
 		d.fault = errDeclined
+	case "pause_turn", "server_timeout", "schema_enforcement_failed":
+		d.fault = errBrokenOff
 	}
 }
 
@@ -193,24 +208,25 @@ func (d *draft) countAnthropic(usage gjson.Result) {
 	d.usage = Usage{Input: max(d.usage.Input, input), Cached: max(d.usage.Cached, cached), Output: max(d.usage.Output, usage.Get("output_tokens").Int())}
 }
 
-// A thought is a block of reasoning. A model that thinks refuses the results of its
-// calls unless the thoughts before them come back unchanged.
-type thought struct {
-	text      []byte
-	signature string
-	redacted  sdk.JSON
+// A draftThought is a [Thought] as it arrives.
+type draftThought struct {
+	index                   int64
+	textBefore, callsBefore int
+	text                    []byte
+	signature               string
+	redacted                sdk.JSON
 }
 
-func (d *draft) signedThoughts() []sdk.JSON {
-	var blocks []sdk.JSON
+func (d *draft) signedThoughts() []Thought {
+	var thoughts []Thought
 	for _, t := range d.thoughts {
 		block := t.redacted
 		if t.signature != "" {
 			block, _ = json.Marshal(map[string]string{"type": "thinking", "thinking": string(t.text), "signature": t.signature}, json.Deterministic(true))
 		}
 		if block.IsValid() {
-			blocks = append(blocks, block)
+			thoughts = append(thoughts, Thought{block, d.text.Len() - t.textBefore, len(d.calls) - t.callsBefore})
 		}
 	}
-	return blocks
+	return thoughts
 }

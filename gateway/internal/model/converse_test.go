@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
@@ -73,6 +75,27 @@ func TestTools(t *testing.T) {
 		if reply.Message.Model != "local/best" || reply.Usage != (model.Usage{Input: 100, Cached: 60, Output: 7}) ||
 			!slices.Equal(deltas, []string{"Let ", "me ", "look.", "It ", "is ", "open."}) {
 			t.Errorf("got %+v in the pieces %q", reply, deltas)
+		}
+	})
+	inBothFormats(t, "arguments get names that providers take", func(t *testing.T, r *rig) {
+		var written string
+		r.Play(func(q *provider.Request) provider.Reply {
+			required := gjson.Get(q.Tools[0].Schema, "required").Array()
+			if names := gjson.Get(q.Tools[0].Schema, "properties.@keys").Raw; names != gjson.Get(q.Tools[0].Schema, "required").Raw {
+				t.Errorf("the properties are %s, and required are %s", names, required)
+			}
+			written = fmt.Sprintf(`{%s:1,%s:{"$x":2},"a.b":3,"$more":4}`, required[0].Raw, required[1].Raw)
+			return provider.Call("list", written)
+		})
+		c := &model.Conversation{Tools: []model.Tool{
+			{Name: "list", Input: sdk.JSON(`{"required":["filter[id]","$top","a.b"],"properties":{"filter[id]":{},"$top":{},"a.b":{}}}`)},
+		}}
+		if got := string(r.step(t, c, user("List")).Message.Calls[0].Arguments); got != `{"filter[id]":1,"$top":{"$x":2},"a.b":3,"$more":4}` {
+			t.Errorf("the tool gets %s", got)
+		}
+		r.step(t, c, user("Again"))
+		if got := r.Requests()[1].Messages[1].Calls[0].Arguments; got != written {
+			t.Errorf("the model wrote %s, and is shown %s", written, got)
 		}
 	})
 	inBothFormats(t, "ids are made unique", func(t *testing.T, r *rig) {
@@ -214,6 +237,9 @@ func TestServersThatBendTheFormat(t *testing.T) {
 			": wait\r\n\r\ndata:{\"choices\":[{\"delta\":{\"tool_calls\":[" + a + "]}}]}\r\n\r\n" +
 				"data:{\"choices\":[{\"delta\":{\"tool_calls\":[" + a + "]},\"finish_reason\":\"stop\"}]}\r\n\r\n", ` a{"n":1} a{"n":1}`,
 		},
+		"a turn that is not over": {
+			provider.Anthropic, "application/json", `{"type":"message","content":[{"type":"text","text":"Hi"}],"stop_reason":"pause_turn"}`, "unavailable",
+		},
 		"a web page": {provider.OpenAI, "text/html", "<p>Welcome", "upstream_error"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -227,6 +253,45 @@ func TestServersThatBendTheFormat(t *testing.T) {
 				t.Errorf("got %s, %v", got, err)
 			}
 		})
+	}
+}
+
+func TestThoughtsGoBackInTheirPlaces(t *testing.T) {
+	const (
+		first  = `{"signature":"s1","thinking":"One","type":"thinking"}`
+		second = `{"signature":"s2","thinking":"Two","type":"thinking"}`
+		text   = `{"type":"text","text":"Let me look."}`
+		call   = `{"type":"tool_use","id":"a","name":"now","input":{}}`
+		hidden = `{"type":"redacted_thinking","data":"d"}`
+		last   = `{"type":"tool_use","id":"b","name":"now","input":{}}`
+	)
+	var stream strings.Builder
+	for i, block := range []string{`{"type":"thinking"}`, text, second, call, hidden, last} {
+		fmt.Fprintf(&stream, "data: {\"type\":\"content_block_start\",\"index\":%d,\"content_block\":%s}\n\n", i, block)
+	}
+	stream.WriteString(`data: {"type":"content_block_delta","index":0,"delta":{"type":"thinking_delta","thinking":"One"}}
+
+data: {"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"s1"}}
+
+data: {"type":"message_delta","delta":{"stop_reason":"tool_use"}}
+
+`)
+	sent := make(chan []byte, 2)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		sent <- body
+		w.Header().Set("Content-Type", "text/event-stream")
+		io.WriteString(w, stream.String())
+	}))
+	defer server.Close()
+	r, c := newRig(t, provider.Anthropic, nil), &model.Conversation{}
+	r.change(func(p *workspace.Provider) { p.BaseURL = server.URL })
+	r.step(t, c, user("Go"))
+	<-sent
+	r.step(t, c)
+	want := "[" + strings.Join([]string{first, text, second, call, hidden, last}, ",") + "]"
+	if diff := cmp.Diff(want, gjson.GetBytes(<-sent, "messages.1.content").Raw); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -32,10 +32,19 @@ type Message struct {
 	// may stay in the conversation: no model is sent it.
 	Blocked string `json:"blocked,omitempty"`
 	// Thoughts are the signed reasoning that a provider wants back.
-	Thoughts []sdk.JSON `json:"thoughts,omitempty"`
+	Thoughts []Thought `json:"thoughts,omitempty"`
 
 	// withheld marks what stands in for blocked input.
 	withheld bool
+}
+
+// A Thought is a block of reasoning. A model that thinks refuses the results of its
+// calls unless its thoughts come back unchanged, and in their places.
+type Thought struct {
+	Block sdk.JSON `json:"block"`
+	// TextAfter and CallsAfter count the bytes of text and the calls that followed it.
+	TextAfter  int `json:"text_after,omitzero"`
+	CallsAfter int `json:"calls_after,omitzero"`
 }
 
 // An Image is a PNG, JPEG, GIF or WebP file.

@@ -85,6 +85,9 @@ func (m *Models) choose(choice string) (route, error) {
 	}
 	if !slices.Contains(known, choice) {
 		e := sdk.Errorf(sdk.CodeNotFound, "there is no model %.100q", choice).WithHint("name one as PROVIDER/MODEL or PROVIDER/auto")
+		if choice == "" {
+			e.Message = "no model is named, and the gateway has several providers"
+		}
 		if e.Field, e.Suggestions = "model", suggest.Near(choice, slices.Values(known)); e.Suggestions == nil {
 			e.Suggestions = known
 		}

@@ -107,7 +107,7 @@ func openAIMessages(q *question) []openAIMessage {
 		}
 		message := openAIMessage{Role: string(m.Role), Content: m.Text}
 		for _, call := range m.Calls {
-			function := openAIFunction{Name: wireName(call.Name, maxToolName), Arguments: cmp.Or(string(call.Arguments), "{}")}
+			function := openAIFunction{Name: wireName(call.Name, maxToolName), Arguments: string(call.wireArguments(q.tools))}
 			message.ToolCalls = append(message.ToolCalls, openAITool{ID: wireName(call.ID, maxCallID), Type: "function", Function: function})
 		}
 		if len(m.Images) > 0 {

@@ -4,22 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"fmt"
-	"hash/crc32"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
-
 	"github.com/patchbay-gateway/patchbay/sdk"
-)
-
-// The longest names of tools, and ids of calls, that every provider takes.
-const (
-	maxToolName = 64
-	maxCallID   = 40
 )
 
 // A question is what a provider is sent.
@@ -84,55 +73,12 @@ func resultsOf(calls []ToolCall, later []Message) []ToolResult {
 	return results
 }
 
-// wireName returns a name as it is if providers take it, and else one that they
-// take and that no other name gets.
-func wireName(name string, longest int) string {
-	safe := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
-	if safe == name && name != "" && len(name) <= longest {
-		return name
-	}
-	return fmt.Sprintf("%.*s_%08x", longest-9, safe, crc32.ChecksumIEEE([]byte(name)))
-}
-
-// parameters returns the tool's schema as providers take it: an object with
-// properties, and no choice at the top. The tool still checks all of its own.
-func (t Tool) parameters() sdk.JSON {
-	schema := []byte(t.Input)
-	if t.Input.Kind() != '{' {
-		schema = []byte("{}")
-	}
-	var typed, hasProperties bool
-	gjson.ParseBytes(schema).ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "type":
-			typed = value.Str == "object"
-		case "properties":
-			hasProperties = true
-		case "oneOf", "anyOf", "allOf", "not", "enum":
-			schema, _ = sjson.DeleteBytes(schema, key.Str)
-		}
-		return true
-	})
-	if !typed {
-		schema, _ = sjson.SetBytes(schema, "type", "object")
-	}
-	if !hasProperties {
-		schema, _ = sjson.SetRawBytes(schema, "properties", []byte("{}"))
-	}
-	return schema
-}
-
 // A draft is an answer as it arrives.
 type draft struct {
 	onText   func(string)
 	text     strings.Builder
 	calls    []*draftCall
-	thoughts []*thought
+	thoughts []*draftThought
 	usage    Usage
 	// ended says that the provider has given the reason why the answer ends, and
 	// fault is set if that is a bad one.
@@ -182,14 +128,14 @@ func (d *draft) toolCalls(q *question) []ToolCall {
 			call.ID = "call_" + rand.Text()
 		}
 		taken[call.ID] = true
-		if j := slices.IndexFunc(q.tools, func(t Tool) bool { return wireName(t.Name, maxToolName) == call.Name }); j >= 0 {
-			call.Name = q.tools[j].Name
-		}
 		switch {
 		case len(call.Arguments) == 0 || string(call.Arguments) == "null":
 			call.Arguments = sdk.JSON("{}")
 		case call.Arguments.Kind() != '{' || !call.Arguments.IsValid():
 			call.Arguments, call.Fault = sdk.JSON("{}"), "the arguments are not one valid JSON object with each name once; call the tool again"
+		}
+		if j := slices.IndexFunc(q.tools, func(t Tool) bool { return wireName(t.Name, maxToolName) == call.Name }); j >= 0 {
+			call.Name, call.Arguments = q.tools[j].Name, q.tools[j].ownArguments(call.Arguments)
 		}
 		calls[i] = call
 	}
