@@ -47,14 +47,14 @@ func TestWhatIsFound(t *testing.T) {
 		"iban":       {"DE89370400440532013000", "to GB82 WEST 1234 5698 7654 32 today", "iban:nl91abna0417164300."},
 		"ssn":        {"123-45-6789", "SSN 123 45 6789.", "000-45-6789 or 123-45-6789", "123–45–6789", `123\-45\-**6789**`, "123&#45;45-6789"},
 		"ip_address": {"from 203.0.113.9.", "ip:203.0.113.9:8080", "[2001:db8::1]:80"},
-		"word":       {"about project\n x.", "I like c++!", "Project *X*", "CAFE\u0301", "这是机密文件", "Pro\u00adject X", "这是Project X的"},
+		"word":       {"about project\n x.", "I like c++!", "Project *X*", "Project _X_", "a_b __Project__ X", "CAFE\u0301", "这是机密文件", "Pro\u00adject X", "这是Project X的"},
 		"pattern":    {"key sk-abcdefgh", `"key\nsk-abcdefgh"`},
 		"": {
 			"", "@example.com", "react@19.3.1", "logo@2x.png", "meet @ noon.Then", "user@localhost",
 			"4111111111111112", "0.4111111111111111", "a4111111111111111f", "1700000000000", "41111111111111110000000", "4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1",
 			"DE89370400440532013001", "DE893704004405320130001", "000-45-6789", "900-45-6789", "9123-45-6789", "123-45-6789-1",
 			"2026-01-02 10:30:00 +0100", "01-02-2026 10:30", "1 234 567 890", "+1234567.89", "4155552671", "550e8400-e29b-41d4-a716-446655440000",
-			"10.0.0.1", "127.0.0.1", "12:30:45", "1.2.3.4.5", "std::vector", "Project Xylophone", "cafés", "task-abcdefgh",
+			"10.0.0.1", "127.0.0.1", "12:30:45", "1.2.3.4.5", "std::vector", "Project Xylophone", "cafés", "ca_fé", "task-abcdefgh",
 		},
 	} {
 		for _, text := range texts {

@@ -31,10 +31,23 @@ func readings(text string) []string {
 
 // unmark returns about what is left of Markdown once it is rendered.
 func unmark(text string) string {
-	if !strings.ContainsAny(text, "*`~\\&") {
-		return text
+	if strings.ContainsAny(text, "*`~\\&") {
+		text = html.UnescapeString(marks.Replace(text))
 	}
-	return html.UnescapeString(marks.Replace(text))
+	// Underscores are marks only at the edge of a word.
+	var kept []byte
+	rest := text
+	for at := 0; ; {
+		next := strings.IndexByte(rest[at:], '_')
+		if next < 0 {
+			break
+		}
+		before, after := rest[:at+next], strings.TrimLeft(rest[at+next:], "_")
+		if at = len(rest) - len(after); before == "" || after == "" || !isAlphanumeric(before[len(before)-1]) || !isAlphanumeric(after[0]) {
+			kept, rest, at = append(kept, before...), after, 0
+		}
+	}
+	return string(kept) + rest
 }
 
 // unescape undoes JSON's escapes, wherever they stand: JSON comes in code fences
