@@ -109,9 +109,16 @@ func (s items) Put(ctx context.Context, item sdk.Item) (version int64, err error
 		if err := tx.QueryRow(ctx, `SELECT count(*) FROM app_items WHERE app = $1`, s.app).Scan(&count); err != nil || count <= sdk.MaxItems {
 			return err
 		}
+		// Those that have expired take no room.
+		if gone, err := tx.Exec(ctx, `DELETE FROM app_items WHERE app = $1 AND expires_ms <= $2`, s.app, now); err != nil || gone > 0 {
+			return err
+		}
 		return sdk.Errorf(sdk.CodeTooLarge, "%s has stored its limit of %d items", s.app, sdk.MaxItems).WithHint("delete some")
 	})
-	return version, err
+	if err != nil {
+		return 0, err
+	}
+	return version, nil
 }
 
 func (s items) Delete(ctx context.Context, key string) error {
