@@ -92,6 +92,8 @@ type Start struct {
 	Inputs  JSON   `json:"inputs,omitzero"`
 	// Key, such as a [Call.ID], makes one caller's starts with it share one run.
 	Key string `json:"key,omitempty"`
+	// Label comes back with a workflow's [Run], to say what it was started as.
+	Label string `json:"label,omitempty"`
 }
 
 // RunStatus is the state of a [Run].
@@ -122,8 +124,9 @@ type Run struct {
 	StartedBy string    `json:"started_by"`
 	StartedAt time.Time `json:"started_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
-	// Inputs are those that the run began with.
-	Inputs JSON `json:"inputs,omitzero"`
+	// Inputs and Label are those that the run began with.
+	Inputs JSON   `json:"inputs,omitzero"`
+	Label  string `json:"label,omitempty"`
 	// Result is a workflow's result or an agent's outputs, and Response an agent's answer.
 	Result   JSON   `json:"result,omitzero"`
 	Response string `json:"response,omitempty"`

@@ -85,7 +85,7 @@ func stopInTheText(s *stage) {
 	h.Eventually(s, "the first word has come", func() bool { return strings.Contains(said.String(), "Once") })
 	s.stopLatest("teller")
 	asking.Wait()
-	h.Eventually(s, "what was said is kept", func() bool { return s.latest("teller").Get("steps.0.interrupted").Bool() })
+	s.has(s.latest("teller"), "steps.0.interrupted", "true")
 
 	s.w.Run("chat", "teller", "--continue", "-m", "Shorter")
 	h.Contains(s, s.heard("teller"), "A story", "Once", "Shorter")

@@ -119,10 +119,6 @@ func (v *visit) followAnswer() error {
 	// steps counts those that the events have told of, and text is that of the next.
 	steps, text, shown := 0, "", ""
 	draw := func() (more bool) {
-		if r.Status == agentrun.CancelledByUser && text != "" && len(r.Steps) == steps {
-			// A run is stopped a moment before what it had said is stored.
-			r.Steps = append(r.Steps, agentrun.Step{Text: text})
-		}
 		html, err := v.renderTurns(r)
 		if err == nil && r.Status.Ended() {
 			send(news{Turn: html, Ended: &ending{r.ID, r.Status, r.Outputs}})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
@@ -158,7 +159,7 @@ func (s *Service) Cancel(ctx context.Context, caller access.Caller, id string) e
 	if err != nil {
 		return err
 	}
-	return s.change(ctx, caller, r, "cancel_run", "cancel run "+id, func(_ *store.Tx, r *record) error {
+	err = s.change(ctx, caller, r, "cancel_run", "cancel run "+id, func(_ *store.Tx, r *record) error {
 		switch {
 		case !r.ownedBy(caller):
 			return r.notOwned()
@@ -171,6 +172,19 @@ func (s *Service) Cancel(ctx context.Context, caller access.Caller, id string) e
 		}
 		return nil
 	})
+	if err == nil {
+		s.awaitLastWords(r, time.Now())
+	}
+	return err
+}
+
+// awaitLastWords lets a cancelled agent store what it had said, so that whoever hears
+// of the end finds all of it. A write in flight, or another replica, is not waited for.
+func (s *Service) awaitLastWords(r *record, cancelled time.Time) {
+	const patience, interval = 3 * time.Second, 5 * time.Millisecond
+	for r.Kind != "" && time.Since(cancelled) < patience && slices.Contains(s.engine.executing(), legID{r.ID, r.Leg}) {
+		time.Sleep(interval)
+	}
 }
 
 func (r *record) ownedBy(caller access.Caller) bool {

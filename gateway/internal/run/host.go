@@ -34,7 +34,7 @@ func (w Workflows) Launch(ctx context.Context, actor *access.Actor, start sdk.St
 	if err != nil {
 		return "", err
 	}
-	return w.Runs.start(ctx, actor, saved.Value, start.Inputs, Origin{Key: start.Key, Depth: depth})
+	return w.Runs.start(ctx, actor, saved.Value, start.Inputs, Origin{Key: start.Key, Depth: depth, Label: start.Label})
 }
 
 // Await reads a run for its starter or an admin, once it has ended or the wait is over.
@@ -57,7 +57,7 @@ func (w Workflows) Await(ctx context.Context, caller access.Caller, id string, w
 		return nil, err
 	}
 	out := run.forPlugin()
-	out.Inputs, out.Result, out.Error, out.Link = p.Inputs, run.Result, run.Error, w.Runs.config.Link(id)
+	out.Inputs, out.Label, out.Result, out.Error, out.Link = p.Inputs, p.Label, run.Result, run.Error, w.Runs.config.Link(id)
 	switch {
 	case run.Approval != nil:
 		out.WaitingOn = cmp.Or(run.Approval.Message, "the approval of "+run.Approval.StepID)

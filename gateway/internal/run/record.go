@@ -79,8 +79,9 @@ type plan struct {
 	Inputs     sdk.JSON             `json:"inputs,omitzero"`
 	Intent     sdk.Intent           `json:"intent,omitzero"`
 	Agent      *agent.Agent         `json:"agent,omitzero"`
-	// Given is as in [Task].
-	Given bool `json:"given,omitzero"`
+	// Given is as in [Task], and Label as in [Origin].
+	Given bool   `json:"given,omitzero"`
+	Label string `json:"label,omitempty"`
 }
 
 // open returns the gates that wait for a verdict.

@@ -95,6 +95,8 @@ type Origin struct {
 	Key string
 	// Depth is as in [invoke.Step].
 	Depth int
+	// Label is as in [sdk.Start].
+	Label string
 	// Parent is the run that waits for this one, at its Step. That step has only one.
 	Parent, Step string
 }
@@ -106,7 +108,7 @@ func (s *Service) start(ctx context.Context, actor *access.Actor, definition *wo
 	}
 	r := newRecord(actor)
 	r.WorkflowID = definition.ID
-	return s.launch(ctx, r, plan{Definition: definition, Inputs: inputs}, from, func(*store.Tx) error { return nil })
+	return s.launch(ctx, r, plan{Definition: definition, Inputs: inputs, Label: from.Label}, from, func(*store.Tx) error { return nil })
 }
 
 // launch saves a new run together with what also does, and begins it. If the origin

@@ -59,6 +59,9 @@ func (s *Service) Get(ctx context.Context, caller access.Caller, id string, view
 		}
 	}
 
+	if r.Status == Cancelled {
+		s.awaitLastWords(r, r.EndedAt)
+	}
 	run := s.show(r)
 	if r.NeedsApp != "" && r.ownedBy(caller) {
 		if missing := s.config.Invoker.Connected(ctx, r.NeedsApp, r.Starter.User); missing != nil {
