@@ -3,8 +3,6 @@ package appian
 
 import (
 	"context"
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -24,7 +22,6 @@ const folder = "appian"
 type Connector struct {
 	*sdk.App
 	collections collections
-	closers     []io.Closer
 }
 
 // New returns the connector.
@@ -46,14 +43,14 @@ func (c *Connector) Configure(ctx context.Context, config sdk.Config) error {
 		return err
 	}
 	c.collections = defined.Collections
-	if err := c.open(config.App, defined, env); err != nil {
+	if err := c.open(ctx, config.App, defined, env); err != nil {
 		return defined.locate(err)
 	}
 	return c.App.Configure(ctx, config)
 }
 
 // open makes the parts and adds their actions.
-func (c *Connector) open(name string, defined *definitions, env tool.Env) error {
+func (c *Connector) open(ctx context.Context, name string, defined *definitions, env tool.Env) error {
 	records, err := fabric.New(defined.RecordTypes, env)
 	if err != nil {
 		return err
@@ -74,7 +71,11 @@ func (c *Connector) open(name string, defined *definitions, env tool.Env) error 
 	processes.Register(c.App)
 	view.New(processes).Register(c.App)
 	report.New(name, records, processes).Register(c.App)
-	return nil
+	manifest, err := c.App.Describe(ctx, nil)
+	if err != nil {
+		return err
+	}
+	return defined.clashes(manifest.Actions)
 }
 
 // Describe implements [sdk.Connector].
@@ -84,12 +85,4 @@ func (c *Connector) Describe(ctx context.Context, credentials []sdk.Credential) 
 		c.collections.narrow(manifest)
 	}
 	return manifest, err
-}
-
-// Close implements [io.Closer].
-func (c *Connector) Close() (err error) {
-	for _, closer := range c.closers {
-		err = errors.Join(err, closer.Close())
-	}
-	return err
 }

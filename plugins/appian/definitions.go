@@ -2,6 +2,7 @@ package appian
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -79,6 +80,22 @@ func (d *definitions) add(own sections, file *yamlfile.File) {
 func (d *definitions) faults() (err error) {
 	for _, file := range d.files {
 		err = errors.Join(err, file.Err())
+	}
+	return err
+}
+
+// clashes reports each rule and process model whose key is the id of another action.
+func (d *definitions) clashes(actions []sdk.Action) (err error) {
+	seen := map[string]bool{}
+	for _, action := range actions {
+		if seen[action.ID] {
+			section := "process_models"
+			if _, isRule := d.Rules[action.ID]; isRule {
+				section = "rules"
+			}
+			err = errors.Join(err, fmt.Errorf("%s.%s: the system tools have an action of this name; choose another key", section, action.ID))
+		}
+		seen[action.ID] = true
 	}
 	return err
 }

@@ -1,45 +1,85 @@
 package appian_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/patchbay-gateway/patchbay/test/harness"
 	"github.com/patchbay-gateway/patchbay/test/provider"
 )
 
-func TestAnAgentUsesRecordsRulesAndProcessModels(t *testing.T) {
+func TestAgentsAsDesignObjects(t *testing.T) {
 	t.Parallel()
-	model := provider.Start(t, provider.Steps(
-		provider.Call("appian_sql_query_records", `{"query":"SELECT count(*) AS n FROM Orders"}`).
-			And("appian_sql_query_records", `{"query":"SELECT amount FROM Pay"}`).
-			And("appian_discount", `{"orderId":1}`).
-			And("appian_refund", `{"orderId":1}`),
-		provider.Say("It is paid back.").And("set_outputs", `{"refunded":true}`)))
-	w := designWorkspace(t)
-	w.Write("patchbay.yaml", "providers:\n  local: "+model.Settings(provider.Anthropic, "best"))
-	w.Write("agents/refunder.yaml", `model: local/auto
-published: true
-apps: [appian]
-actions: {appian: [sql_query_records, discount, refund, secret]}
-settings: {appian: {record_types: [Orders], filter_outputs: [refund]}}
-outputs: {refunded: {type: boolean}}
-`)
-	key := w.Run("key", "create", "--user", "kim", "--group", "sales", "--agent", "default", "--json").Get("key").Str
-	c := w.Serve().ConnectTo("/mcp", key)
-
-	run := c.Call("appian_invoke_agent", `{"toolId":"refunder","message":"Refund order 1"}`)
-	harness.Eventually(t, "the run has ended", func() bool {
-		run = c.Call("appian_get_agent_status", `{"invocationId":`+run.Get("invocationId").Raw+`}`)
-		return run.Get("completedAt").Exists()
+	const calls = 22
+	begin, finish := make(chan struct{}), make(chan struct{})
+	model := provider.Start(t, func(r *provider.Request) provider.Reply {
+		switch step := r.Step(); {
+		case r.Model == "broken":
+			return provider.Fail(403)
+		case r.Model == "silent":
+			return provider.Reply{Text: "Hm hm", Hold: make(chan struct{})}
+		case step == 0 && r.Model == "best":
+			return provider.Reply{Text: "Let me see", Hold: begin}.And("appian_double", `{"n":73519}`)
+		case step < calls:
+			return provider.Call("appian_double", `{"n":73519}`)
+		}
+		return provider.Reply{Text: "It is urgent.", Hold: finish}.And("set_outputs", `{"urgent":true}`)
 	})
-	harness.Equal(t, run.Get("[status,numToolCalls,response,outputs,steps.#]").Raw, `["COMPLETED",4,"It is paid back.",{"refunded":true},2]`)
-	harness.Lacks(t, run.Get("steps").Raw, "SELECT", "orderId")
+	const tools = "apps: [appian]\nactions: {appian: [double]}\n"
+	w := harness.NewWorkspace(t, harness.Files{
+		"patchbay.yaml":       "providers:\n  local: " + model.Settings(provider.Anthropic, "best", "eager", "broken", "silent"),
+		"appian/rules.yaml":   "rules: {double: {inputs: {n: integer}, expression: n * 2}}",
+		"agents/triage.yaml":  tools + "description: Sorts tickets\nmodel: local/best\npublished: true\ninputs: {ticket: integer}\noutputs: {urgent: boolean}",
+		"agents/eager.yaml":   tools + "model: local/eager\npublished: true\nmax_tool_calls: 1",
+		"agents/broken.yaml":  tools + "model: local/broken\npublished: true",
+		"agents/silent.yaml":  tools + "model: local/silent\npublished: true",
+		"agents/private.yaml": tools + "model: local/best",
+		"agents/payroll.yaml": tools + "model: local/best\npublished: true\nviewers: [finance]",
+	})
+	server := w.Serve()
+	as := func(user string) *harness.Client {
+		return server.ConnectTo(listedToolsPath, w.Run("key", "create", "--user", user, "--agent", "default", "--json").Get("key").Str)
+	}
+	ann, bob := as("ann"), as("bob")
+	of := func(run harness.Result) string {
+		return fmt.Sprintf(`{"invocationId":%s}`, run.Get("invocationId").Raw)
+	}
+	await := func(run harness.Result, path, want string) (now harness.Result) {
+		t.Helper()
+		harness.Eventually(t, path+" is "+want, func() bool {
+			now = ann.Call("appian_get_agent_status", of(run))
+			return now.Get(path).String() == want
+		})
+		return now
+	}
 
-	harness.Lacks(t, model.Requests()[0].Body.Get("tools").Raw, "secret")
-	results := model.Requests()[1].Last().Results
-	harness.Contains(t, results[0].Text, `"n":2`) // the initiator sees two of the three orders
-	harness.Equal(t, results[1].Failed, true)
-	harness.Contains(t, results[2].Text, "25.05")
-	harness.Contains(t, results[3].Text, `"paid":true`)
-	harness.Lacks(t, results[3].Text, "trace", "orderId")
+	harness.Equal(t, ann.Call("appian_search_tools", `{"type":"AGENT"}`).Get("tools.#.toolId").Raw, `["broken","eager","silent","triage"]`)
+	harness.Equal(t, ann.Call("appian_get_tool_schema", `{"toolId":"triage"}`).Get("[invokeWith,inputSchema.required,outputSchema.required]").Raw,
+		`["appian_invoke_agent",["ticket"],["urgent"]]`)
+	ann.Fail("NOT_FOUND", "appian_invoke_agent", `{"toolId":"private","message":"Go"}`)
+	ann.Fail("NOT_FOUND", "appian_invoke_agent", `{"toolId":"payroll","message":"Go"}`)
+	harness.Contains(t, ann.Fail("invalid_argument", "appian_invoke_agent", `{"toolId":"triage","message":"Go"}`).Text, "inputs.ticket")
+
+	run := ann.Call("appian_invoke_agent", `{"toolId":"triage","message":"Sort it","inputs":{"ticket":7}}`)
+	harness.Equal(t, run.Get("[status,numToolCalls,steps,nextPollHint.pollAfterMs]").Raw, `["RUNNING",0,5000]`)
+	bob.Fail("NOT_FOUND", "appian_get_agent_status", of(run))
+	ann.Fail("NOT_FOUND", "appian_get_process_status", fmt.Sprintf(`{"processId":%s}`, run.Get("invocationId").Raw))
+	close(begin)
+	working := await(run, "steps.19.index", fmt.Sprint(calls-1))
+	harness.Equal(t, working.Get("[status,numToolCalls,steps.#,steps.0.index]").Raw, `["RUNNING",22,20,2]`)
+	harness.Lacks(t, working.Get("steps.#.summary").Raw, "73519", "147038")
+	close(finish)
+	done := await(run, "status", "COMPLETED")
+	harness.Equal(t, done.Get("[response,outputs,nextPollHint,error]").Raw, `["It is urgent.",{"urgent":true}]`)
+	harness.Contains(t, done.Text, "completedAt")
+	harness.Equal(t, server.Connect().Call("appian_get_agent_status", of(run)).Text, done.Text)
+
+	start := func(name string) harness.Result {
+		return ann.Call("appian_invoke_agent", fmt.Sprintf(`{"toolId":%q,"message":"Go"}`, name))
+	}
+	harness.Contains(t, await(start("eager"), "status", "SYSTEM_CANCELED").Get("error.message").Str, "limit of 1 tool calls")
+	harness.Contains(t, await(start("broken"), "status", "FAILED").Get("error.message").Str, "403")
+	run = start("silent")
+	w.Run("agent", "stop", run.Get("invocationId").Str)
+	await(run, "status", "CANCELLED_BY_USER")
 }

@@ -56,8 +56,10 @@ rules:
   ratio: {inputs: {n: number}, expression: 1 / n, output: integer}
   secret: {description: Bonus pool, expression: "42", viewers: [finance]}
   inner: {expression: "1", mcp: false}
+  typo: {queries: {q: {sql: SELECT * FROM Pai}}, expression: q, viewers: [finance]}
 process_models:
   refund: {workflow: refund-order, description: Pay an order back, inputs: {orderId: integer}, outputs: {paid: boolean}, hidden: [trace]}
+  audit: {workflow: refund-order, inputs: {orderId: integer}, outputs: {trace: decimal}, viewers: [finance]}
   quiet: {workflow: nothing, inputs: {orderId: integer}, outputs: {}}
   review: {workflow: review, viewers: [finance]}
   again: {workflow: again}`,
@@ -147,6 +149,9 @@ func TestDesignObjects(t *testing.T) {
 		} {
 			harness.Contains(t, sales.Fail(c[0], "appian_invoke_expression_rule", invocation(c[1], c[2])).Text, c[3])
 		}
+		typo := finance.Fail("EXECUTION_FAILED", "appian_invoke_expression_rule", invocation("typo", "{}")).Text
+		harness.Contains(t, typo, "the rule's query q", "Pai")
+		harness.Lacks(t, typo, "Pay")
 		harness.Contains(t, sales.Fail("invalid_argument", "appian_search_tools", `{"zzz":1}`).Text, "query", "type", "limit", "offset")
 	})
 
@@ -158,6 +163,13 @@ func TestDesignObjects(t *testing.T) {
 		harness.Equal(t, server.Connect().Call("appian_get_process_status", status).Text, done.Text)
 		finance.Fail("NOT_FOUND", "appian_get_process_status", status)
 		strict.Fail("approval_required", "appian_invoke_process_model", invocation("refund", `{"orderId":1}`))
+	})
+
+	t.Run("models that share a workflow keep their own outputs", func(t *testing.T) {
+		for id, want := range map[string]string{"refund": `{"paid":true}`, "audit": `{"trace":25.05}`} {
+			done := finance.Call("appian_invoke_process_model", invocation(id, `{"orderId":1}`))
+			harness.Equal(t, finance.Call("appian_get_process_status", fmt.Sprintf(`{"processId":%s}`, done.Get("processId").Raw)).Get("outputs").Raw, want)
+		}
 	})
 
 	t.Run("a process goes on after the wait", func(t *testing.T) {
@@ -233,4 +245,7 @@ process_models:
 	w.Write("appian/b.yaml", "")
 	harness.Contains(t, w.Try("check").String(), `a.yaml:3: rules.a.inputs.n: there is no type "numbr"`, "a.yaml:4: rules.a.expression: m is not defined",
 		"a.yaml:6: rules.b.queries.x: the query needs its own result", "a.yaml:9: process_models.a: a rule has this name too", "workflow is missing")
+
+	w.Write("appian/a.yaml", "rules:\n  query_records: {expression: \"1\"}\nprocess_models:\n  show_report: {workflow: w}")
+	harness.Contains(t, w.Try("check").String(), "a.yaml:2: rules.query_records: the system tools have", "a.yaml:4: process_models.show_report: the system tools have")
 }

@@ -169,6 +169,7 @@ func reportsShowTheirData(t *testing.T, c *harness.Client) {
 	for _, test := range []struct{ config, component, want string }{
 		{`"type":"GRID","columns":["id","amount"],"sort":[{"field":"amount","direction":"DESC"}],"limit":2`, "DataTable", "id,amount; 4,40; 3,30"},
 		{`"type":"GRID","groupings":[{"field":"sold_at","interval":"YEAR"}],` + totalAmount, "DataTable", "sold_at,Total amount; 2025,105.3; 2026,1"},
+		{`"type":"GRID",` + countAll + "," + byKind, "DataTable", "kind,Count; books,3; games,1; null,1; (none),1"},
 		{`"type":"PIE",` + countAll + "," + byKind + "," + onlyTwoKinds, "PieChart", "kind,Count; books,3; games,1"},
 		{
 			`"type":"BAR","measures":[{"function":"AVG","field":"amount","label":"Mean"},{"function":"DISTINCT_COUNT","field":"kind"}],"groupings":[{"field":"shop.region"}]`,

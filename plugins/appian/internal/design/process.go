@@ -87,7 +87,7 @@ func (p ProcessModel) run(ctx context.Context, call *sdk.Call, id string, in map
 			inputs = append(inputs, expression.Member{Name: name, Value: expression.Parse(in[name])})
 		}
 	}
-	runID, err := call.Host.StartWorkflow(ctx, sdk.Start{Name: p.Workflow, Inputs: expression.Object(inputs...).JSON(), Key: call.ID})
+	runID, err := call.Host.StartWorkflow(ctx, sdk.Start{Name: p.Workflow, Inputs: expression.Object(inputs...).JSON(), Key: call.ID, Label: id})
 	if err != nil {
 		return nil, err
 	}

@@ -165,9 +165,26 @@ func (e *evaluation) fetch(ctx context.Context, name string) error {
 	}
 	records, missing, notices, err := q.run(ctx, e.call, values)
 	if err != nil {
-		return blame(err, unsure)
+		return e.blameQuery(name, err, unsure)
 	}
 	e.env.Set(name, records)
 	e.missing[name], e.notices = missing, append(e.notices, notices...)
 	return nil
+}
+
+// blameQuery is [blame] for a query, which the caller did not write and cannot mend.
+// Only an admin gets its hints, as they may name what is not published.
+func (e *evaluation) blameQuery(name string, err error, missing bool) error {
+	if err = blame(err, missing); err == nil {
+		return nil
+	}
+	cause := sdk.AsError(err, tool.ExecutionFailed)
+	if !slices.Contains([]sdk.Code{tool.ExecutionFailed, tool.SQLSyntax, tool.NotFound}, cause.Code) {
+		return err
+	}
+	failure := sdk.Errorf(tool.ExecutionFailed, "the rule's query %s failed: %s", name, strings.TrimPrefix(cause.Message, "query: "))
+	if e.call.Caller.Admin {
+		failure.Hint, failure.Suggestions = cause.Hint, cause.Suggestions
+	}
+	return failure
 }

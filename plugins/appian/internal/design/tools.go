@@ -228,8 +228,9 @@ func (o *Objects) processStatus(ctx context.Context, call *sdk.Call, in struct {
 		return nil, err
 	}
 	for _, model := range models {
-		if p := o.processes[model.ID]; strings.EqualFold(p.Workflow, run.Name) {
-			return p.show(run), nil
+		// Several models may share a workflow, each with outputs of its own.
+		if model.ID == run.Label {
+			return o.processes[model.ID].show(run), nil
 		}
 	}
 	return nil, tool.Unknown(tool.NotFound, "processId", "process", in.ID, nil)

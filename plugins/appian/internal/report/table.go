@@ -89,6 +89,8 @@ func rounded(m fabric.Measure, value sdk.JSON) sdk.JSON {
 		return strconv.AppendFloat(nil, n, 'g', 4, 64)
 	case m.Function == "AVG":
 		return strconv.AppendFloat(nil, n, 'f', 2, 64)
+	case math.Abs(n) >= 1e8: // no binary fraction has so many digits, so this sum is exact
+		return value
 	}
 	return strconv.AppendFloat(nil, n, 'g', 12, 64)
 }
@@ -109,6 +111,11 @@ func (v *viewer) grid(ctx context.Context, c Config) (*table, error) {
 	for i, g := range c.Groupings {
 		if g.Interval != "" {
 			t.label(i, g)
+		}
+		for _, row := range t.rows {
+			if row[i].Kind() == 'n' {
+				row[i] = quote(textOf(row[i]))
+			}
 		}
 	}
 	return t, nil

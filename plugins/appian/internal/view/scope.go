@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/plugins/appian/internal/analysis"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 	"github.com/patchbay-gateway/patchbay/sdk/ui"
 )
 
@@ -20,6 +21,8 @@ const (
 	maxValues = 50
 	// maxOptionBytes bounds each list of choices.
 	maxOptionBytes = 48 << 10
+	// maxChipBytes bounds the words for one filter.
+	maxChipBytes = 100
 )
 
 // scope returns the controls that choose the cases, and a button to take off each filter.
@@ -98,14 +101,7 @@ func (g *page) valueOptions() (options []ui.Option) {
 }
 
 // describe says in a few words which cases a filter keeps.
-func describe(f analysis.Filter) string {
-	const longest = 80
-	words := []rune(wordsOf(f))
-	if len(words) > longest {
-		words = append(words[:longest-1], '…')
-	}
-	return string(words)
-}
+func describe(f analysis.Filter) string { return text.Clip(wordsOf(f), maxChipBytes) }
 
 func wordsOf(f analysis.Filter) string {
 	operator := map[string]string{
@@ -139,12 +135,12 @@ func wordsOf(f analysis.Filter) string {
 	return fmt.Sprintf("%d variants", len(f.Variants))
 }
 
-// after puts words before a text, if there is one.
-func after(words, text string) string {
-	if text == "" {
+// after puts words before a value, if there is one.
+func after(words, value string) string {
+	if value == "" {
 		return ""
 	}
-	return words + text
+	return words + value
 }
 
 func numeral(n *float64) string {
