@@ -43,7 +43,7 @@ func Review(ctx context.Context, config Config, w *workspace.Workspace, db *stor
 	if err != nil {
 		return nil, nil, err
 	}
-	faults = append(faults, strays...)
+	faults = slices.Concat(faults, strays, absentWorkers(agents, w))
 	apps, err := inspect(ctx, config, w, progress, func(snapshot *catalog.Snapshot) {
 		for _, fault := range slices.Concat(unmatched(agents, w, snapshot, ""), workflows.Review(workflowChecker(agents, snapshot, ""))) {
 			if !slices.Contains(faults, fault) {

@@ -37,8 +37,8 @@ func (g *Gateway) openWorkflows(ctx context.Context) error {
 	g.workflows.models = models
 	g.workflows.runs, g.invoker.Holder, g.services.Runs = runs, runs, runs
 	g.invoker.Services.Workflows, g.invoker.Services.History = run.Workflows{Library: g.definitions.Library, Runs: runs}, runs.History
-	g.invoker.Services.Ask = func(ctx context.Context, actor *access.Actor, p sdk.Prompt) (sdk.JSON, error) {
-		request := model.Request{Model: cmp.Or(p.Model, actor.Agent.Model), Source: "a plugin", System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema}
+	g.invoker.Services.Ask = func(ctx context.Context, actor *access.Actor, app string, p sdk.Prompt) (sdk.JSON, error) {
+		request := model.Request{Model: cmp.Or(p.Model, actor.Agent.Model), Source: "app " + app, System: p.System, Prompt: p.Text, OutputSchema: p.OutputSchema}
 		for _, image := range p.Images {
 			request.Images = append(request.Images, model.Image{MediaType: image.ContentType, Data: image.Content})
 		}

@@ -20,7 +20,7 @@ type none = struct{}
 
 func main() {
 	app := sdk.NewApp("Test plugin", "Actions that exercise the gateway.")
-	app.OnConfigure(configure)
+	app.OnConfigure(func(_ context.Context, config sdk.Config) error { return configure(app, config) })
 	read := func(id, summary string) sdk.Action { return sdk.Action{ID: id, Summary: summary, ReadOnly: true} }
 	write := func(id, summary string) sdk.Action { return sdk.Action{ID: id, Summary: summary} }
 	anyObject := sdk.JSON(`{"type":"object","additionalProperties":true}`)
@@ -49,12 +49,17 @@ func main() {
 }
 
 // configure fails in the way that the setting "fail" names: error, panic or exit.
-func configure(_ context.Context, config sdk.Config) error {
+// The setting "host" adds the actions and the work of [useHost].
+func configure(app *sdk.App, config sdk.Config) error {
 	var settings struct {
 		Fail string `json:"fail"`
+		Host string `json:"host"`
 	}
 	if err := config.ReadSettings(&settings); err != nil {
 		return err
+	}
+	if settings.Host != "" {
+		useHost(app, config.App, settings.Host)
 	}
 	switch settings.Fail {
 	case "error":

@@ -15,8 +15,8 @@ const maxDepth = 8
 
 // Services are what plugins' callbacks reach, besides actions and search.
 type Services struct {
-	// Ask puts a question to a model, whose name the actor's agent may supply.
-	Ask func(ctx context.Context, actor *access.Actor, prompt sdk.Prompt) (sdk.JSON, error)
+	// Ask puts an app's question to a model, whose name the actor's agent may supply.
+	Ask func(ctx context.Context, actor *access.Actor, app string, prompt sdk.Prompt) (sdk.JSON, error)
 	// Store returns an app's own data.
 	Store func(app string) sdk.Store
 	// LinkBase is what the console's addresses start with.
@@ -133,7 +133,7 @@ func (h *host) Ask(ctx context.Context, prompt sdk.Prompt) (sdk.JSON, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.invoker.Services.Ask(ctx, actor, prompt)
+	return h.invoker.Services.Ask(ctx, actor, h.app, prompt)
 }
 
 func (h *host) Link(_ context.Context, page string, arguments map[string]string) (string, error) {
@@ -173,7 +173,7 @@ func (h *host) AgentRun(ctx context.Context, id string, wait time.Duration) (*sd
 
 func (h *host) runnables(ctx context.Context, runner Runner) ([]sdk.Runnable, error) {
 	actor, err := h.actor()
-	if err != nil || runner == nil {
+	if err != nil {
 		return nil, err
 	}
 	return runner.Runnables(ctx, actor)

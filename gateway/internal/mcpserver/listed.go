@@ -31,6 +31,7 @@ func (s *Server) relist(snapshot *catalog.Snapshot) {
 			}
 			if t, err := s.listedTool(action); err != nil {
 				s.Log.Warn("an action is not listed as a tool", "app", app.Name, "action", action.ID, "error", err)
+				delete(listed, action.Tool) // or an earlier version would stay
 			} else {
 				added = append(added, t)
 			}
