@@ -59,6 +59,11 @@ func (c *committer) drain(ctx context.Context) {
 func (c *committer) commit(ctx context.Context, batch []*statement) {
 	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
+	if s := batch[0]; len(batch) == 1 {
+		s.affected, s.err = c.db.ExecOften(ctx, s.query, s.args...)
+		close(s.done)
+		return
+	}
 	err := c.db.Tx(ctx, func(tx *store.Tx) (err error) {
 		for _, s := range batch {
 			if s.affected, err = tx.Exec(ctx, s.query, s.args...); err != nil {

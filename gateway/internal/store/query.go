@@ -45,6 +45,15 @@ func (db *DB) Exec(ctx context.Context, query string, args ...any) (int64, error
 	return affected(db.write.ExecContext(ctx, query, portable(args)...))
 }
 
+// ExecOften is [DB.Exec] for a fixed statement on a hot path, which is parsed only once.
+func (db *DB) ExecOften(ctx context.Context, query string, args ...any) (int64, error) {
+	statement, err := db.prepare(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	return affected(statement.ExecContext(ctx, portable(args)...))
+}
+
 // A Tx is a transaction, valid until the function given to [DB.Tx] returns.
 type Tx struct {
 	tx     *sql.Tx

@@ -27,7 +27,7 @@ type DB struct {
 	// connection, so that this process's writers queue instead of polling.
 	read, write *sql.DB
 	migrations  []migration
-	prepared    sync.Map // of *sql.Stmt by query, for Insert
+	prepared    sync.Map // of *sql.Stmt by query, for Insert and ExecOften
 	watchers    watchers
 
 	open context.Context // ends at Close
