@@ -61,10 +61,7 @@ func stopInACall(s *stage) {
 	s.agent("looker", provider.InTurn(calls("read:quick", "read:endless"), provider.Say("Done")), chat)
 	asking := h.Start(s, s.w.Command("chat", "looker", "-m", "Look it up"))
 	s.ledger.Await(s, "endless")
-	id := s.w.Run("agent", "runs", "looker", "--json").Get("0.run_id").Str
-	h.Eventually(s, "the other call has ended", func() bool {
-		return s.w.Run("agent", "status", id, "--json").Get("steps.0.calls.0.status").Str == "succeeded"
-	})
+	s.awaitCall(s.w.Run("agent", "runs", "looker", "--json").Get("0.run_id").Str, "steps.0.calls.0")
 	h.Contains(s, s.w.Try("chat", "looker", "--continue", "-m", "Hurry").Stderr, "has not finished")
 	s.stopLatest("looker")
 	s.ledger.AwaitHangUp(s, "endless")
@@ -72,7 +69,7 @@ func stopInACall(s *stage) {
 	s.has(s.latest("looker"), "status", "CANCELLED_BY_USER", "steps.0.calls.#.status", `["succeeded","interrupted"]`)
 
 	s.w.Run("chat", "looker", "--continue", "-m", "Never mind")
-	h.Contains(s, s.heard("looker"), "Look it up", `"times":1`, "interrupted", "Never mind")
+	h.Contains(s, s.heard("looker"), "Look it up", `"times":1`, "may still have happened", "Never mind")
 	s.ledger.Counts(s, "endless=1")
 }
 
@@ -107,4 +104,12 @@ func longSession(s *stage) {
 	heard := strings.ReplaceAll(s.heard("patient"), "x", "")
 	h.Contains(s, heard, "message-2", "message-3", "message-4", "Acme")
 	h.Lacks(s, heard, "message-1")
+
+	// Inputs that have changed take room too.
+	s.agent("fickle", then(), chat, "inputs: {page: text}")
+	s.w.Run("chat", "fickle", "page=none", "-m", "Hello")
+	for _, page := range numbered("page=page-%d"+strings.Repeat("x", 110<<10), 5) {
+		s.w.Run("chat", "fickle", page, "--continue", "-m", "And this?")
+	}
+	h.Equal(s, strings.Count(s.heard("fickle"), "page-"), 4)
 }

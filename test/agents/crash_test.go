@@ -39,6 +39,7 @@ func killMidway(s *stage, next func() *h.Server) {
 	}
 	s.ledger.Await(s, "read", "keyed", "write", "below")
 	h.Eventually(s, "the model is answering", func() bool { return len(s.requests("thinking")) == 2 })
+	s.awaitCall(ids["thinking"], "steps.0.calls.1")
 	s.has(s.status(ids["held"]), "status", "WAITING")
 	s.server.Kill()
 	for _, release := range releases {

@@ -148,6 +148,16 @@ func (s *stage) status(id string) gjson.Result {
 	return gjson.Parse(s.w.Run("agent", "status", id, "--wait", "--json").Stdout)
 }
 
+// awaitCall waits until the call at a path of a run is on record as succeeded, and returns the run.
+func (s *stage) awaitCall(id, path string) (run gjson.Result) {
+	s.Helper()
+	h.Eventually(s, path+" has succeeded", func() bool {
+		run = gjson.Parse(s.w.Try("agent", "status", id, "--json").Stdout)
+		return run.Get(path+".status").Str == "succeeded"
+	})
+	return run
+}
+
 // connect opens a session at /mcp with the admin key.
 func (s *stage) connect() *h.Client {
 	c := s.server.Connect()

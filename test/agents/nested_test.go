@@ -3,6 +3,7 @@ package agents
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,8 @@ func TestAgentsThatAreCalled(t *testing.T) {
 	perform(t, "", nil,
 		scene{"by an agent", subAgent}, scene{"errors two levels deep", errorDepth}, scene{"a cycle", cycle}, scene{"a long line", longLine},
 		scene{"a cycle through a plugin", pluginCycle}, scene{"an approval below", approvalBelow}, scene{"a stop reaches below", stopBelow},
-		scene{"by a workflow", workflowNode}, scene{"a workflow's retry", workflowRetry}, scene{"a node's timeout", nodeTimeout})
+		scene{"by a workflow", workflowNode}, scene{"a workflow's retry", workflowRetry}, scene{"a node's timeout", nodeTimeout},
+		scene{"a retry reaches below", retryBelow})
 }
 
 func subAgent(s *stage) {
@@ -152,6 +154,23 @@ func workflowRetry(s *stage) {
 	s.ledger.Counts(s, "flaky=1")
 }
 
+// A workflow that fails cancels its agents and theirs, and its retry takes them all up.
+func retryBelow(s *stage) {
+	s.agent("teller", then(calls("keyedWrite:booked"), calls("write:paid")), heldWrites)
+	s.agent("banker", then(asks("teller")), "agents: [teller]")
+	s.ledger.Refuse("rates", http.StatusBadRequest)
+	c := s.connect()
+	c.Call("create_workflow", `{"workflow_id":"bank","description":"A test","nodes":[{"id":"ask","type":"agent","parameters":{"agent":"banker"}},
+		{"id":"rates","type":"action","parameters":{"app_name":"ledger","operationId":"read","context":{"name":"rates"}}}]}`)
+	run := runFlow(c, "bank", "")
+	s.has(run, "status", "failed", "failed_step_id", "rates")
+	s.has(s.latest("teller"), "status", "CANCELLED_BY_USER")
+	id := run.Get("run_id").Str
+	s.has(gjson.Parse(s.w.Try("workflow", "retry", id, "--json").Stdout), "status", "waiting_human", "approval.step_id", "ask/1.1/2.1")
+	s.has(gjson.Parse(s.w.Run("workflow", "approve", id, "--json").Stdout), "status", "succeeded")
+	s.ledger.Counts(s, "booked=1 paid=1")
+}
+
 func nodeTimeout(s *stage) {
 	defer s.ledger.Hold("late")()
 	s.agent("late", then(calls("read:late")), countInput)
@@ -164,12 +183,26 @@ func nodeTimeout(s *stage) {
 
 func TestAnAgentThatIsCalledHasATimeout(t *testing.T) {
 	t.Parallel()
-	s := newStage(t, provider.Anthropic, "agents: {sub_agent_timeout: 200ms}\n")
+	s := newStage(t, provider.Anthropic, "agents: {sub_agent_timeout: 1s}\n")
 	s.server = s.w.Serve()
 	defer s.ledger.Hold("slow")()
 	s.agent("slow", then(calls("read:slow")))
 	s.agent("patient", then(asks("slow")), "agents: [slow]")
 	run := s.run("patient")
 	s.has(run, "status", "COMPLETED", "steps.0.calls.0.error.code", "timeout")
-	s.has(s.status(run.Get("steps.0.calls.0.run_id").Str), "status", "FAILED", "error.message", "it did not finish within 200ms")
+	s.has(s.status(run.Get("steps.0.calls.0.run_id").Str), "status", "FAILED", "error.message", "it did not finish within 1s")
+
+	// A write that outlasts the time is recorded. On a busy machine, the time may be up before it is sent.
+	release := s.ledger.Hold("outlasting")
+	s.scripts.Store("slow", then(calls("write:outlasting")))
+	h.Eventually(t, "a write is under way", func() bool {
+		s.run("patient")
+		return len(s.ledger.Seen("outlasting")) > 0
+	})
+	release()
+	h.Eventually(t, "the write is recorded", func() bool {
+		return slices.ContainsFunc(s.w.Run("agent", "runs", "slow", "--json").Get("#.run_id").Array(), func(id gjson.Result) bool {
+			return gjson.Get(s.w.Try("agent", "status", id.Str, "--json").Stdout, "[status,steps.0.calls.0.status]").Raw == `["FAILED","succeeded"]`
+		})
+	})
 }

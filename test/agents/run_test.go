@@ -63,7 +63,7 @@ func fiveAtATime(s *stage) {
 	s.ledger.Counts(s, "p6=0 p7=0")
 	releases[1]()
 	s.ledger.Await(s, "p6")
-	s.has(gjson.Parse(s.w.Run("agent", "status", id, "--json").Stdout), "steps.0.calls.0.status", "running", "steps.0.calls.1.status", "succeeded")
+	s.has(s.awaitCall(id, "steps.0.calls.1"), "steps.0.calls.0.status", "running")
 	s.ledger.Counts(s, "p7=0")
 	h.Equal(s, len(s.requests("wide")), 1)
 	for _, release := range slices.Delete(releases, 1, 2) {
@@ -205,7 +205,7 @@ func stopping(s *stage) {
 
 	// A write without a key is seen through, so that what came of it is known.
 	finishWrite()
-	h.Eventually(s, "the write is recorded", func() bool { return s.status(id).Get("steps.0.calls.1.status").Str == "succeeded" })
+	s.awaitCall(id, "steps.0.calls.1")
 	s.ledger.Counts(s, "never=0")
 	h.Equal(s, len(s.requests("stopped")), 1)
 }
@@ -235,6 +235,16 @@ func largeResult(s *stage) {
 	run := s.run("reader")
 	s.has(run, "steps.0.calls.0.output.truncated", "true", "steps.0.calls.1.output.attachments.0.mime_type", "image/png")
 	h.Equal(s, run.Get("steps.1.calls.0.output.response_content").Int() > 999_000, true)
+
+	// An agent's answer may be too long as well, for a caller that has no action.
+	s.agent("wordy", provider.Steps(provider.Say(strings.Repeat("x", 100_000))))
+	s.agent("listener", func(r *provider.Request) provider.Reply {
+		if r.Step() != 1 {
+			return then(asks("wordy"))(r)
+		}
+		return provider.Call("read_result", fmt.Sprintf(`{"result_id":%s,"response_projection":"length(response)"}`, gjson.Get(r.Last().Results[0].Text, "result_id").Raw))
+	}, "apps: []", "agents: [wordy]")
+	s.has(s.run("listener"), "steps.1.calls.0.output.response_content", "100000")
 }
 
 func TestSchemasAreThoseOfTheMoment(t *testing.T) {

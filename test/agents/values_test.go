@@ -85,6 +85,16 @@ func TestDocumentsAsInputs(t *testing.T) {
 	h.Contains(t, s.refused("clerk", files, "shelf=notes"), "76 documents and folders", "limit of 75")
 	h.Contains(t, s.refused("clerk", "files:=[]", "shelf=big"), "60.0 MB", "limit of 50 MB")
 	h.Contains(t, s.refused("clerk", `files:=["notes/missing.txt"]`), "notes/missing.txt")
+
+	// An agent needs only the tools that it reads with.
+	s.agent("reader", then(provider.Call("documents_read_full_document", `{"document":"notes/7.txt"}`)),
+		"apps: [documents]", "actions: {documents: [read_full_document]}", "inputs: {file: document, shelf: optional folder}")
+	s.has(s.run("reader", "file=notes/7.txt"), "status", "COMPLETED", "steps.0.calls.0.status", "succeeded")
+	h.Contains(t, s.requests("reader")[0].Last().Text, "notes/7.txt")
+	h.Contains(t, s.results("reader", 1)[0].Text, "A note.")
+	h.Contains(t, s.refused("reader", "file=notes/7.txt", "shelf=big"), "limit of 50 MB")
+	s.agent("blind", then(), "inputs: {file: document}")
+	h.Contains(t, s.refused("blind", "file=notes/7.txt"), "no action of the app documents")
 }
 
 func TestFaultsOfDefinitions(t *testing.T) {

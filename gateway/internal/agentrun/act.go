@@ -57,12 +57,13 @@ func (d *driver) act(ctx context.Context, s *step) (waits bool, err error) {
 	return waits, cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
-// call makes one call of the last step, and keeps its result, if it has one.
+// call makes one call of the last step, and begins to keep its result, if it has one.
 func (d *driver) call(ctx context.Context, s *step, i int, budget int64) (err error) {
 	if ctx.Err() != nil {
 		return nil
 	}
-	to, arguments, id, started := s.Targets[i], s.Message.Calls[i].Arguments, callID(len(d.steps), i), time.Now()
+	number := len(d.steps)
+	to, arguments, id, started := s.Targets[i], s.Message.Calls[i].Arguments, callID(number, i), time.Now()
 	r := &result{Error: to.Refusal}
 	switch {
 	case to.Refusal != nil:
@@ -84,10 +85,8 @@ func (d *driver) call(ctx context.Context, s *step, i int, budget int64) (err er
 	if r.StartedAt.IsZero() {
 		r.span = since(started)
 	}
-	if err := keep(ctx, d.leg, len(d.steps), i+1, tally{Usage: model.Usage{Input: r.Spent}}, r); err != nil {
-		return err
-	}
 	s.results[i] = r
+	d.keeping.Go(func() error { return keep(ctx, d.leg, number, i+1, tally{Usage: model.Usage{Input: r.Spent}}, r) })
 	return nil
 }
 

@@ -3,8 +3,8 @@
 // An agent's run is a run of the package run, which keeps it going across restarts
 // and replicas, records its writes, and parks it while a person is needed. What is
 // here is the loop: ask the model, make the calls that it asks for, and ask again.
-// Each answer and each result is committed as an entry before the next step builds
-// on it, so a leg that starts anew goes on from the last of them.
+// Each answer is committed as an entry before its calls are made, and each result
+// before the next answer, so a leg that starts anew goes on from the last of them.
 //
 // A chat is a session of runs, one for each message.
 package agentrun

@@ -1,10 +1,13 @@
 package agentrun
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/model"
@@ -34,6 +37,9 @@ type driver struct {
 	// before is the conversation up to and including the run's own message.
 	before []model.Message
 	tools  *toolset
+	// keeping commits the last step's results while the model reads them. A crash may lose
+	// them unharmed: a read is repeated, and writes and agents have records of their own.
+	keeping errgroup.Group
 }
 
 // Drive implements [run.Agents].
@@ -48,6 +54,7 @@ func (s *Service) Drive(ctx context.Context, leg *run.Leg) (_ *run.Ending, err e
 	if d.before, err = history(ctx, s.config.DB, leg.Run, d.opening); err != nil {
 		return nil, err
 	}
+	defer func() { err = cmp.Or(err, d.keeping.Wait()) }()
 	for ctx.Err() == nil {
 		if len(d.steps) > 0 {
 			last := d.steps[len(d.steps)-1]
@@ -84,6 +91,9 @@ func (d *driver) think(ctx context.Context) (failure, err error) {
 		OnText:   func(delta string) { saying.add(delta); d.leg.Announce() },
 	})
 	s := &step{Reply: reply, span: since(started), Interrupted: failure != nil}
+	if err := d.keeping.Wait(); err != nil {
+		return nil, err
+	}
 	if s.Interrupted {
 		if s.Message.Calls = nil; s.Message.Text == "" && s.Usage.Total() == 0 {
 			return failure, nil
@@ -195,9 +205,12 @@ func (d *driver) outputs() (outputs sdk.JSON, idle int) {
 		}
 		for i, to := range s.Targets {
 			if r := s.results[i]; to.Kind == givesOutput && r != nil && r.Error == nil {
-				outputs, _ = bind(d.leg.Agent.Outputs, "outputs", s.Message.Calls[i].Arguments)
+				outputs = s.Message.Calls[i].Arguments
 			}
 		}
+	}
+	if outputs != nil {
+		outputs, _ = bind(d.leg.Agent.Outputs, "outputs", outputs)
 	}
 	return outputs, idle
 }

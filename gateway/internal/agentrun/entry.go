@@ -100,16 +100,21 @@ func callID(stepNumber, index int) string { return fmt.Sprintf("%d.%d", stepNumb
 
 // loadSteps returns a run's steps with their results.
 func loadSteps(ctx context.Context, q store.Querier, runID string) ([]*step, error) {
+	return refreshSteps(ctx, q, runID, nil)
+}
+
+// refreshSteps is [loadSteps] for one who has loaded some. Only the last of those can have changed.
+func refreshSteps(ctx context.Context, q store.Querier, runID string, steps []*step) ([]*step, error) {
+	steps = steps[:max(len(steps)-1, 0)]
 	type row struct {
 		position int
 		entry    []byte
 	}
 	rows, err := store.All(ctx, q, func(r *row) []any { return []any{&r.position, &r.entry} },
-		`SELECT position, entry FROM agent_entries WHERE run_id = $1 ORDER BY step, position`, runID)
+		`SELECT position, entry FROM agent_entries WHERE run_id = $1 AND step > $2 ORDER BY step, position`, runID, int64(len(steps)))
 	if err != nil {
 		return nil, err
 	}
-	var steps []*step
 	for _, r := range rows {
 		if r.position == 0 {
 			s := new(step)
@@ -134,10 +139,10 @@ type tally struct {
 var errMovedOn = errors.New("the run has moved on without this leg")
 
 // keep commits an entry, unless another leg has taken over or has written it. A run
-// that was cancelled still takes the entries of what was under way.
+// that was cancelled or ran out of time still takes the entries of what was under way.
 func keep(ctx context.Context, leg *run.Leg, stepNumber, position int, counts tally, entry any) error {
 	added, err := leg.Commit(ctx, `INSERT INTO agent_entries (run_id, step, position, tool_calls, input_tokens, cached_tokens, output_tokens, entry)
-		SELECT id, $3, $4, $5, $6, $7, $8, $9 FROM runs WHERE id = $1 AND leg = $2 AND status IN ('running', 'cancelled')`,
+		SELECT id, $3, $4, $5, $6, $7, $8, $9 FROM runs WHERE id = $1 AND leg = $2 AND status IN ('running', 'cancelled', 'failed')`,
 		int64(stepNumber), int64(position), int64(counts.toolCalls), counts.Input, counts.Cached, counts.Output, packed.Bytes(entry))
 	if added == 0 {
 		return cmp.Or(err, errMovedOn)

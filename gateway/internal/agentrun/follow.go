@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/run"
 )
 
 // pollInterval is how soon a follower hears of what another replica did.
@@ -45,16 +46,26 @@ func (s *Service) Follow(ctx context.Context, caller access.Caller, id string) i
 	return func(yield func(Event, error) bool) {
 		changed, unsubscribe := s.config.Runs.Changes(id)
 		defer unsubscribe()
+		o, err := loadOpening(ctx, s.config.DB, id)
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
 		f := follower{calls: map[string]CallStatus{}}
+		var steps []*step
 		for {
 			var events []Event
 			// While text flows, the database is read only now and then.
 			if text := s.saying(id, f.steps+1); len(text) <= f.said || time.Since(f.read) > pollInterval {
-				r, err := s.Get(ctx, caller, id, 0)
+				r, err := s.state(ctx, caller, id, o, run.View{})
+				if err == nil {
+					steps, err = refreshSteps(ctx, s.config.DB, id, steps)
+				}
 				if err != nil {
 					yield(Event{}, err)
 					return
 				}
+				r.addSteps(steps)
 				events, f.read = f.news(r), time.Now()
 			}
 			if text := s.saying(id, f.steps+1); len(text) > f.said && !f.status.Ended() {

@@ -18,6 +18,9 @@ import (
 // in the windows of today's models.
 const historyBytes = 384 << 10
 
+// inDoubt stands for the result of a call that a stop left behind, and that may yet end.
+const inDoubt = "The call was interrupted. If it changes something, that may still have happened: check before you repeat it."
+
 // An exchange is one run of a session.
 type exchange struct {
 	id string
@@ -43,6 +46,9 @@ func history(ctx context.Context, q store.Querier, runID string, o opening) ([]m
 			}
 			if x.steps, err = loadSteps(ctx, q, id); err != nil {
 				return nil, err
+			}
+			if !bytes.Equal(x.Inputs, exchanges[len(exchanges)-1].Inputs) {
+				room -= len(x.Inputs)
 			}
 			// The last exchange stays whatever its size, since the message most likely refers to it.
 			if room -= len(x.Message) + len(packed.JSON(appendSteps(nil, x.steps, true))); room < 0 && len(exchanges) > 1 {
@@ -78,9 +84,13 @@ func appendSteps(messages []model.Message, steps []*step, over bool) []model.Mes
 		messages = append(messages, s.Message)
 		reply := model.Message{Role: model.User}
 		for i, r := range s.results {
+			told := model.ToolResult{CallID: s.Message.Calls[i].ID, Text: inDoubt, Failed: true}
 			if r != nil {
-				reply.Results = append(reply.Results, model.ToolResult{CallID: s.Message.Calls[i].ID, Text: string(r.told()), Failed: r.Error != nil})
+				told.Text, told.Failed = string(r.told()), r.Error != nil
+			} else if s.Targets[i].Over {
+				told.Text = "The call was not made, because it was over the limit of calls."
 			}
+			reply.Results = append(reply.Results, told)
 		}
 		if s.Targets == nil && !over { // only a lack of outputs makes a run go on after such an answer
 			reply.Text = "Now call " + outputsTool + " with the outputs."

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
@@ -224,7 +225,7 @@ func (s *Service) launch(ctx context.Context, l launch) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if len(l.Inputs) <= len("{}") {
+		if given := gjson.ParseBytes(l.Inputs); given.Type == gjson.Null || given.IsObject() && len(given.Map()) == 0 {
 			l.Inputs = last.Inputs
 		}
 	}

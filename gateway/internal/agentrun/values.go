@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/access"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/agent"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/packed"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
@@ -111,7 +112,11 @@ func (s *Service) weigh(ctx context.Context, actor *access.Actor, inputs sdk.JSO
 	case count > maxDocuments:
 		return sdk.Errorf(sdk.CodeTooLarge, "the inputs name %d documents and folders, over the limit of %d for a run", count, maxDocuments)
 	}
-	reply := s.config.Invoker.Run(ctx, actor, invoke.Request{
+	lister, err := s.lister(ctx, actor)
+	if err != nil {
+		return err
+	}
+	reply := s.config.Invoker.Run(ctx, lister, invoke.Request{
 		Tool: "run_agent", App: documentsApp, Action: "list_documents", Arguments: packed.JSON(named),
 		Shape: invoke.Shape{Whole: true}, ReadOnly: true, Step: &invoke.Step{},
 	})
@@ -129,4 +134,19 @@ func (s *Service) weigh(ctx context.Context, actor *access.Actor, inputs sdk.JSO
 			float64(total)/(1<<20), maxDocumentBytes>>20)
 	}
 	return nil
+}
+
+// lister returns the initiator as the gateway lists their documents. An agent that has any
+// action of the app takes documents, whether or not it may list them itself.
+func (s *Service) lister(ctx context.Context, actor *access.Actor) (*access.Actor, error) {
+	snapshot, err := s.config.Invoker.Catalog.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	app := snapshot.App(documentsApp)
+	if app == nil || !actor.Agent.HasApp(app) || app.Plugin != nil && !slices.ContainsFunc(app.Actions, actor.Sees) {
+		return nil, sdk.Errorf(sdk.CodePermissionDenied, "the inputs name documents, but this run of %s would have no action of the app %s",
+			actor.Agent.Name, documentsApp).WithHint("add it to the agent's apps, and to those of the agent through which it is started")
+	}
+	return &access.Actor{Caller: actor.Caller, Agent: &agent.Agent{Name: actor.Agent.Name, Settings: actor.Agent.Settings}}, nil
 }

@@ -90,6 +90,11 @@ func (s *Service) head(ctx context.Context, caller access.Caller, id string, vie
 	if err != nil {
 		return nil, err
 	}
+	return s.state(ctx, caller, id, o, view)
+}
+
+// state is [Service.head] for one who has the run's opening.
+func (s *Service) state(ctx context.Context, caller access.Caller, id string, o opening, view run.View) (*Run, error) {
 	r, err := s.config.Runs.Get(ctx, caller, id, view)
 	switch {
 	case isNotFound(err), err == nil && !caller.Admin && caller.User != r.StartedBy: // an approver sees only what is asked

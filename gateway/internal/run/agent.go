@@ -161,8 +161,17 @@ func (l *leg) origin(stepID string) Origin {
 // That run fails if it works for longer than the timeout at a stretch.
 func (l *Leg) Await(ctx context.Context, stepID, id string, timeout time.Duration) (*Run, error) {
 	run, err := l.leg.await(ctx, id, timeout)
-	if err == nil && run.Status.Waiting() {
+	switch {
+	case err != nil:
+	case run.Status.Waiting():
 		l.wait(&result{Step: &Step{ID: stepID, Status: run.Status}, Awaits: id})
+	case run.Status == Cancelled:
+		// If it was cancelled by this run's end, of which the leg has yet to hear, that is no result.
+		var own *record
+		if own, err = load(ctx, l.leg.config.DB, l.Run); err == nil && own.Status.Ended() {
+			l.leg.engine.interrupt(legID{l.Run, l.leg.record.Leg})
+			err = errInterrupted
+		}
 	}
 	return run, err
 }

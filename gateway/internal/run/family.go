@@ -28,7 +28,7 @@ func (u *updating) apply(ctx context.Context, id string, change func(*record) er
 	if err != nil {
 		return err
 	}
-	before, leg := r.Status, r.Leg
+	before, leg, endedAt := r.Status, r.Leg, r.EndedAt
 	if err := change(r); err != nil {
 		return err
 	}
@@ -44,6 +44,14 @@ func (u *updating) apply(ctx context.Context, id string, change func(*record) er
 		err = u.ended(ctx, r)
 	case before == Failed && r.Status == Running && r.WorkflowID != "":
 		err = u.retried(ctx, r)
+	case before.Ended() && r.Status == Running:
+		// An agent goes on waiting for the runs that its end cancelled. Told that they
+		// failed, it would start others, which would repeat their writes.
+		err = u.children(ctx, r, `status = 'cancelled'`, func(child *record) {
+			if !child.EndedAt.Before(endedAt) {
+				child.resume()
+			}
+		})
 	}
 	if err != nil || r.Parent == "" || !before.Waiting() || r.Status.Waiting() {
 		return err
