@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"context"
 	"maps"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/catalog"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/invoke"
+	"github.com/patchbay-gateway/patchbay/gateway/internal/safename"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -58,7 +60,10 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 	if err != nil {
 		return server.ServerTool{}, err
 	}
-	t := mcp.NewToolWithRawSchema(action.Tool, detail.Text(), []byte(listedSchema(action, detail)))
+	schema := listedSchema(action, detail)
+	safe := safename.Schema(schema)
+	renames := !bytes.Equal(safe, schema)
+	t := mcp.NewToolWithRawSchema(action.Tool, detail.Text(), []byte(safe))
 	if err := mcp.ValidateParamHeaderAnnotations(&t); err != nil {
 		return server.ServerTool{}, err
 	}
@@ -67,7 +72,11 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 
 	app, id, bare, hasWidget := action.App.Name, action.ID, action.Bare, widgetOf(detail.Meta) != ""
 	return server.ServerTool{Tool: t, Handler: handler(func(ctx context.Context, c *toolCall) (*answer, error) {
-		reply := s.Invoker.Run(ctx, c.actor, invoke.Request{Tool: c.name, App: app, Action: id, Arguments: c.arguments})
+		request := invoke.Request{Tool: c.name, App: app, Action: id, Arguments: c.arguments}
+		if renames {
+			request.Arguments = safename.Restore(schema, c.arguments)
+		}
+		reply := s.Invoker.Run(ctx, c.actor, request)
 		a := answerOf(reply)
 		if bare && reply.Err == nil {
 			a = bareAnswer(reply)

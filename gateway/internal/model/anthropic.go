@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/safename"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -66,7 +67,7 @@ type anthropicImage struct {
 func (anthropic) request(to route, model string, q *question, avoid quirks) (string, http.Header, any) {
 	r := &anthropicRequest{Model: model, MaxTokens: to.MaxTokens, Stream: true}
 	for _, t := range q.tools {
-		r.Tools = append(r.Tools, anthropicTool{Name: wireName(t.Name, maxToolName), Description: t.Description, InputSchema: t.parameters()})
+		r.Tools = append(r.Tools, anthropicTool{Name: safename.Of(t.Name, maxToolName), Description: t.Description, InputSchema: t.parameters()})
 	}
 	if strings.TrimSpace(q.system) != "" {
 		r.System = []anthropicBlock{{Type: "text", Text: q.system}}
@@ -102,7 +103,7 @@ func (r *anthropicRequest) markCache() {
 func anthropicContent(m Message, tools []Tool, model string) []any {
 	var content []any
 	for _, result := range m.Results {
-		content = append(content, &anthropicBlock{Type: "tool_result", ToolUseID: wireName(result.CallID, maxCallID), Content: result.Text, IsError: result.Failed})
+		content = append(content, &anthropicBlock{Type: "tool_result", ToolUseID: safename.Of(result.CallID, maxCallID), Content: result.Text, IsError: result.Failed})
 	}
 	for _, image := range m.Images {
 		content = append(content, &anthropicBlock{Type: "image", Source: &anthropicImage{"base64", image.MediaType, image.Data}})
@@ -114,7 +115,7 @@ func anthropicContent(m Message, tools []Tool, model string) []any {
 		}
 		for _, call := range m.Calls[:calls] {
 			content = append(content, &anthropicBlock{
-				Type: "tool_use", ID: wireName(call.ID, maxCallID), Name: wireName(call.Name, maxToolName), Input: call.wireArguments(tools),
+				Type: "tool_use", ID: safename.Of(call.ID, maxCallID), Name: safename.Of(call.Name, maxToolName), Input: call.wireArguments(tools),
 			})
 		}
 		m.Text, m.Calls = m.Text[bytes:], m.Calls[calls:]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/safename"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -73,7 +74,7 @@ func (openAI) request(to route, model string, q *question, avoid quirks) (string
 	prefix := sha256.New()
 	prefix.Write([]byte(q.system))
 	for _, t := range q.tools {
-		function := openAIFunction{Name: wireName(t.Name, maxToolName), Description: t.Description, Parameters: t.parameters()}
+		function := openAIFunction{Name: safename.Of(t.Name, maxToolName), Description: t.Description, Parameters: t.parameters()}
 		r.Tools = append(r.Tools, openAITool{Type: "function", Function: function})
 		prefix.Write([]byte(t.Name))
 	}
@@ -103,12 +104,12 @@ func openAIMessages(q *question) []openAIMessage {
 			if result.Failed { // the format has no flag for it
 				result.Text = "Error: " + result.Text
 			}
-			messages = append(messages, openAIMessage{Role: "tool", ToolCallID: wireName(result.CallID, maxCallID), Content: result.Text})
+			messages = append(messages, openAIMessage{Role: "tool", ToolCallID: safename.Of(result.CallID, maxCallID), Content: result.Text})
 		}
 		message := openAIMessage{Role: string(m.Role), Content: m.Text}
 		for _, call := range m.Calls {
-			function := openAIFunction{Name: wireName(call.Name, maxToolName), Arguments: string(call.wireArguments(q.tools))}
-			message.ToolCalls = append(message.ToolCalls, openAITool{ID: wireName(call.ID, maxCallID), Type: "function", Function: function})
+			function := openAIFunction{Name: safename.Of(call.Name, maxToolName), Arguments: string(call.wireArguments(q.tools))}
+			message.ToolCalls = append(message.ToolCalls, openAITool{ID: safename.Of(call.ID, maxCallID), Type: "function", Function: function})
 		}
 		if len(m.Images) > 0 {
 			parts := make([]openAIPart, len(m.Images))

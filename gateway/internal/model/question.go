@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchbay-gateway/patchbay/gateway/internal/safename"
 	"github.com/patchbay-gateway/patchbay/sdk"
 )
 
@@ -124,7 +125,7 @@ func (d *draft) toolCalls(q *question) []ToolCall {
 	for i, drafted := range d.calls {
 		call := ToolCall{ID: drafted.id, Name: strings.ToValidUTF8(drafted.name, "\uFFFD"), Arguments: bytes.TrimSpace(drafted.arguments)}
 		// Local servers leave ids out, or count from 0 at every step.
-		if taken[call.ID] || wireName(call.ID, maxCallID) != call.ID {
+		if taken[call.ID] || safename.Of(call.ID, maxCallID) != call.ID {
 			call.ID = "call_" + rand.Text()
 		}
 		taken[call.ID] = true
@@ -134,8 +135,8 @@ func (d *draft) toolCalls(q *question) []ToolCall {
 		case call.Arguments.Kind() != '{' || !call.Arguments.IsValid():
 			call.Arguments, call.Fault = sdk.JSON("{}"), "the arguments are not one valid JSON object with each name once; call the tool again"
 		}
-		if j := slices.IndexFunc(q.tools, func(t Tool) bool { return wireName(t.Name, maxToolName) == call.Name }); j >= 0 {
-			call.Name, call.Arguments = q.tools[j].Name, q.tools[j].ownArguments(call.Arguments)
+		if j := slices.IndexFunc(q.tools, func(t Tool) bool { return safename.Of(t.Name, maxToolName) == call.Name }); j >= 0 {
+			call.Name, call.Arguments = q.tools[j].Name, safename.Restore(q.tools[j].Input, call.Arguments)
 		}
 		calls[i] = call
 	}
