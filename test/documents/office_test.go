@@ -123,7 +123,7 @@ func TestFilesSavedByLibreOffice(t *testing.T) {
 	office := specimen.NewOffice(t, harness.Files{"agreement.fodt": agreement(), "handbook.fodt": handbook(), "revised.fodt": revised(), "scan.fodt": scanned(), "ledger.fods": ledger()})
 	files := harness.Files{}
 	for format, sources := range map[string][]string{
-		"pdf": {"handbook.fodt", "scan.fodt"}, "docx": {"agreement.fodt", "handbook.fodt", "revised.fodt", "scan.fodt"}, "doc": {"agreement.fodt", "handbook.fodt", "revised.fodt", "scan.fodt"},
+		"pdf": {"agreement.fodt", "handbook.fodt", "scan.fodt"}, "docx": {"agreement.fodt", "handbook.fodt", "revised.fodt", "scan.fodt"}, "doc": {"agreement.fodt", "handbook.fodt", "revised.fodt", "scan.fodt"},
 		"html": {"handbook.fodt"}, "txt:Text (encoded):UTF8": {"handbook.fodt"}, "png": {"scan.fodt"}, "jpg": {"scan.fodt"},
 		"xlsx": {"ledger.fods"}, "xlsm": {"ledger.fods"}, "xls": {"ledger.fods"}, "csv:Text - txt - csv (StarCalc):44,34,76": {"ledger.fods"},
 	} {
@@ -168,6 +168,7 @@ func TestFilesSavedByLibreOffice(t *testing.T) {
 		harness.Equal(t, u.text("agreement.docx"), "1. Term\n2. Price\n2.a) It is ~~90~~30 for 10^2 units.\n2.b) Tax is extra.[^1]\n"+
 			"| Item | Units | Cost |\n| All | | 70 |\nEnd.\nBoxed words\n# Notes\n[^1]\tAt 20%.\n# Headers and footers\nIn confidence")
 		harness.Contains(t, u.text("agreement.doc"), "It is ~~90~~30 for 10^2 units.", "End.\n# Notes\n\tAt 20%.\n# Headers and footers\nIn confidence", "# Text boxes\nBoxed words")
+		harness.Contains(t, u.text("agreement.pdf"), "for 10^2", "At 20%.", "In confidence", "Boxed words")
 		harness.Equal(t, u.do("read_full_document", "document", "handbook.pdf").Get("unread").Exists(), false)
 	})
 	t.Run("tracked changes are accepted", func(t *testing.T) {

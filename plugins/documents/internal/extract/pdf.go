@@ -159,24 +159,6 @@ func (f pdfFile) part(number int, illustrated bool) (Part, error) {
 	return part, err
 }
 
-// text takes a page's text in one call. GetPageText makes one for each character.
-func (f pdfFile) text(page requests.Page) (string, error) {
-	loaded, err := f.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
-	if err != nil {
-		return "", err
-	}
-	characters, err := f.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: loaded.TextPage})
-	if err != nil {
-		return "", err
-	}
-	all, err := f.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: loaded.TextPage, Count: max(characters.Count, 0)})
-	if err != nil {
-		return "", err
-	}
-	_, err = f.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage})
-	return all.Text, err
-}
-
 // isDrawn reports whether much of a page, which has some bytes of text, is pictures or shapes.
 func (f pdfFile) isDrawn(page requests.Page, text int) (bool, error) {
 	objects, err := f.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})

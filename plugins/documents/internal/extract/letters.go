@@ -1,0 +1,152 @@
+package extract
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/klippa-app/go-pdfium/enums"
+	"github.com/klippa-app/go-pdfium/references"
+	"github.com/klippa-app/go-pdfium/requests"
+)
+
+// samples is how many of a page's characters decide which way is up.
+const samples = 15
+
+var figure = regexp.MustCompile(`[0-9][0-9.,−-]*[0-9]`)
+
+// letters are the characters of a PDF's page.
+type letters struct {
+	pdfFile
+	loaded references.FPDF_TEXTPAGE
+	count  int
+}
+
+// text returns a page's text. PDFium orders it as the page is shown, which jumbles one that
+// is shown on its side or upside down, so such a page is turned upright first.
+func (f pdfFile) text(page requests.Page) (text string, err error) {
+	shown, err := f.FPDFPage_GetRotation(&requests.FPDFPage_GetRotation{Page: page})
+	if err != nil {
+		return "", err
+	}
+	upright := shown.PageRotation
+	err = f.withLetters(page, func(l letters) (err error) {
+		if upright = l.upright(); upright == shown.PageRotation {
+			text, err = l.text()
+		}
+		return err
+	})
+	if err != nil || upright == shown.PageRotation {
+		return text, err
+	}
+	if _, err := f.FPDFPage_SetRotation(&requests.FPDFPage_SetRotation{Page: page, Rotate: upright}); err != nil {
+		return "", err
+	}
+	err = f.withLetters(page, func(l letters) (err error) {
+		text, err = l.text()
+		return err
+	})
+	return text, err
+}
+
+func (f pdfFile) withLetters(page requests.Page, use func(letters) error) error {
+	loaded, err := f.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
+	if err != nil {
+		return err
+	}
+	characters, err := f.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: loaded.TextPage})
+	if err != nil {
+		return err
+	}
+	if err := use(letters{f, loaded.TextPage, max(characters.Count, 0)}); err != nil {
+		return err
+	}
+	_, err = f.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: loaded.TextPage})
+	return err
+}
+
+// angle is in quarter turns. The spaces and line ends that PDFium makes up have none.
+func (l letters) angle(at int) (quarters float64, ok bool) {
+	made, err := l.FPDFText_IsGenerated(&requests.FPDFText_IsGenerated{TextPage: l.loaded, Index: at})
+	if err != nil || made.IsGenerated {
+		return 0, false
+	}
+	angle, err := l.FPDFText_GetCharAngle(&requests.FPDFText_GetCharAngle{TextPage: l.loaded, Index: at})
+	if err != nil {
+		return 0, false
+	}
+	return float64(angle.CharAngle) / (math.Pi / 2), true
+}
+
+// upright returns the rotation at which most of the letters are.
+func (l letters) upright() enums.FPDF_PAGE_ROTATION {
+	votes := make([]int, 4)
+	for at := 0; at < l.count; at += l.count/samples + 1 {
+		if quarters, ok := l.angle(at); ok {
+			votes[-int(math.Round(quarters))&3]++
+		}
+	}
+	return enums.FPDF_PAGE_ROTATION(slices.Index(votes, slices.Max(votes)))
+}
+
+// text takes the letters in one call, where GetPageText makes one for each. It marks
+// where a figure's end is raised, lest 1,250 with footnote 3 read as 1,2503.
+func (l letters) text() (string, error) {
+	all, err := l.FPDFText_GetText(&requests.FPDFText_GetText{TextPage: l.loaded, Count: l.count})
+	if err != nil {
+		return "", err
+	}
+	var marked strings.Builder
+	done, at := 0, 0
+	for _, span := range figure.FindAllStringIndex(all.Text, -1) {
+		at += utf8.RuneCountInString(all.Text[done:span[0]])
+		digits := []rune(all.Text[span[0]:span[1]])
+		marked.WriteString(all.Text[done:span[0]])
+		if from := l.raised(at, digits); from > 0 {
+			marked.WriteString(string(digits[:from]) + "^" + string(digits[from:]))
+		} else {
+			marked.WriteString(string(digits))
+		}
+		done, at = span[1], at+len(digits)
+	}
+	return marked.String() + all.Text[done:], nil
+}
+
+// raised returns where a figure that starts at a character leaves its line, or 0.
+func (l letters) raised(at int, digits []rune) int {
+	// A rise is in points, and is less than that of the smallest print.
+	const rise, level = 1, 0.01
+	height := func(n int) float64 {
+		origin, err := l.FPDFText_GetCharOrigin(&requests.FPDFText_GetCharOrigin{TextPage: l.loaded, Index: at + n})
+		if err != nil {
+			return math.NaN()
+		}
+		return origin.Y
+	}
+	line := height(0)
+	above := func(n int) bool { return height(n) > line+rise }
+	if !above(len(digits) - 1) {
+		return 0
+	}
+	// Slanted text rises too.
+	if quarters, ok := l.angle(at); !ok || quarters > level {
+		return 0
+	}
+	from := 0
+	for n, digit := range digits {
+		// The text leaves out some characters, after which its places are not theirs.
+		if found, err := l.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: l.loaded, Index: at + n}); err != nil || found.Unicode != uint(digit) {
+			return 0
+		}
+		if from == 0 && above(n) {
+			from = n
+		}
+	}
+	// A line that creeps up, as in the text layer of a crooked scan, has no step.
+	if from == 0 || height(from)-height(from-1) < rise {
+		return 0
+	}
+	return from
+}
