@@ -140,6 +140,7 @@ func TestWhatCannotBeEvaluatedIsRefused(t *testing.T) {
 		"message: x\nexpct: {}":                "agents/triage/cases/new.yaml:2",
 		"expect: {lacks: ['']}":                "is empty",
 		"expect:\n  contains:\n":               "has no value",
+		"expect:":                              "expect: has no value",
 		"earlier: [hi]":                        "no chat agent",
 		"":                                     "is empty",
 	} {

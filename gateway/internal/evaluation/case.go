@@ -70,14 +70,12 @@ func (f format) Read(from object.Source) (*Case, *yamlfile.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	const blank = "has no value; give one, or remove it"
-	for key, value := range gjson.GetBytes(*written, "expect").ForEach {
-		if strings.TrimSpace(value.String()) == "" {
-			file.Faultf([]string{"expect", key.Str}, blank)
+	for _, path := range []string{
+		"example", "expect", "expect.outputs", "expect.contains", "expect.lacks", "expect.calls", "expect.never_calls", "expect.rubric",
+	} {
+		if value := gjson.GetBytes(*written, path); value.Exists() && strings.TrimSpace(value.String()) == "" {
+			file.Faultf(strings.Split(path, "."), "has no value; give one, or remove it")
 		}
-	}
-	if example := gjson.GetBytes(*written, "example"); example.Exists() && c.Example == nil {
-		file.Faultf([]string{"example"}, blank)
 	}
 	return c, file, nil
 }
