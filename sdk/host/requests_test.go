@@ -119,7 +119,7 @@ func TestCallbacks(t *testing.T) {
 		Status: 201, Body: []byte(`{"n":9007199254740993}`), Headers: map[string]string{"link": "next"},
 		Media: []sdk.Media{{MIMEType: "image/png", Name: "a", Data: []byte{0xff}}}, Meta: sdk.JSON(`{"a":1}`),
 	}
-	g := gateway{func(_ context.Context, arguments sdk.JSON) (*sdk.Result, error) {
+	g := gateway{run: func(_ context.Context, arguments sdk.JSON) (*sdk.Result, error) {
 		if string(arguments) != string(want.Body) {
 			return nil, sdk.Errorf(sdk.CodePermissionDenied, "not that")
 		}
@@ -148,7 +148,7 @@ func TestConcurrentCallbacksReachTheirOwnCaller(t *testing.T) {
 	arrived.Add(callers * each)
 	for caller := range callers {
 		calls.Go(func() {
-			g := gateway{func(_ context.Context, arguments sdk.JSON) (*sdk.Result, error) {
+			g := gateway{run: func(_ context.Context, arguments sdk.JSON) (*sdk.Result, error) {
 				arrived.Done()
 				arrived.Wait()
 				return &sdk.Result{Body: fmt.Appendf(nil, "%d.%s", caller, []byte(arguments))}, nil

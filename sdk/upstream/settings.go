@@ -49,18 +49,24 @@ type TLS struct {
 
 // Webhook is an endpoint that receives prepared requests, signed with Secret.
 type Webhook struct {
-	URL    string `json:"url"`
+	// URL receives each request.
+	URL string `json:"url"`
+	// Secret signs it.
 	Secret string `json:"secret"`
 }
 
 // MCP is a server to start with Command, or to reach at URL.
 type MCP struct {
-	Command []string          `json:"command,omitempty"`
-	Env     map[string]string `json:"env,omitempty"`
+	// Command is a program and its arguments. No shell reads it.
+	Command []string `json:"command,omitempty"`
+	// Env is added to the command's environment.
+	Env map[string]string `json:"env,omitempty"`
 	// Cwd defaults to the workspace.
 	Cwd string `json:"cwd,omitempty"`
 
-	URL     string            `json:"url,omitempty"`
+	// URL is the server's endpoint.
+	URL string `json:"url,omitempty"`
+	// Headers are sent to it with every request.
 	Headers map[string]string `json:"headers,omitempty"`
 	// Transport is "http" or "sse". By default Streamable HTTP is tried first.
 	Transport string `json:"transport,omitempty"`

@@ -55,6 +55,7 @@ type Shortened interface{ SetShort(text string) }
 // accepted for a list. Name is used in faults, and expand may be nil.
 func Decode(name string, data []byte, into any, expand Expander) *File {
 	f := &File{name: name, expand: expand, lines: map[string]int{}}
+	defer f.notePasting(data)
 	var root, next yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	for _, node := range []*yaml.Node{&root, &next} {
@@ -107,6 +108,21 @@ func (f *File) Err() error {
 	}
 	slices.SortStableFunc(f.faults, func(a, b sdk.Finding) int { return a.Line - b.Line })
 	return f.faults
+}
+
+var pasted = regexp.MustCompile("(?m)^(?:(```)|[^#\n]*\u00a0)")
+
+// notePasting names what copying from a page leaves behind, if decoding has failed.
+func (f *File) notePasting(data []byte) {
+	at := pasted.FindSubmatchIndex(data)
+	if len(f.faults) == 0 || at == nil {
+		return
+	}
+	message := "this line has a non-breaking space; type plain spaces in place of them"
+	if at[2] >= 0 {
+		message = "remove the ``` lines, which are Markdown"
+	}
+	f.faults = append(f.faults, sdk.Finding{File: f.name, Line: 1 + bytes.Count(data[:at[0]], []byte("\n")), Message: message})
 }
 
 var libraryFault = regexp.MustCompile(`line (\d+): (.*)`)

@@ -21,6 +21,7 @@ import (
 	"github.com/patchbay-gateway/patchbay/gateway/internal/signature"
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 // An Invoker runs actions. Set its fields before the first call.
@@ -273,8 +274,8 @@ func (c *call) shape(ctx context.Context, result *sdk.Result) *Reply {
 	if c.Whole {
 		limit = math.MaxInt
 	}
-	if c.projection == nil && len(result.Text) <= limit {
-		reply.Text = result.Text
+	if c.projection == nil {
+		reply.Text = text.Clip(result.Text, limit)
 	}
 	c.fit(ctx, c.actor, reply, c.Markdown, limit)
 	return reply

@@ -15,7 +15,7 @@ type Reply struct {
 	Content sdk.JSON
 	// Markdown is Content as text, if that was asked for.
 	Markdown string
-	// Text is the plugin's own wording of all the content, if it has one that fits.
+	// Text is the plugin's own wording of the content, if it has one.
 	Text    string
 	Stored  *Stored
 	Headers map[string]string

@@ -33,24 +33,30 @@ type Auth struct {
 	// PerUser has each user bring their own.
 	PerUser bool `json:"per_user"`
 
+	// Token is for bearer.
 	Token string `json:"token"`
 
+	// Username and Password are for basic.
 	Username string `json:"username"`
 	Password string `json:"password"`
 
 	// Name and In default to what the spec says.
-	Name  string       `json:"name"`
-	In    sdk.Location `json:"in"`
-	Value string       `json:"value"`
+	Name string       `json:"name"`
+	In   sdk.Location `json:"in"`
+	// Value is an API key.
+	Value string `json:"value"`
 
+	// ClientID and ClientSecret are for oauth2.
 	ClientID     string `json:"client_id"`
 	ClientSecret string `json:"client_secret"`
-	// ClientAuth is [ClientInHeader] or [ClientInBody]. By default both are tried.
+	// ClientAuth is header or body. By default both are tried.
 	ClientAuth string `json:"client_auth"`
-	TokenURL   string `json:"token_url"`
+	// TokenURL is where tokens are obtained.
+	TokenURL string `json:"token_url"`
 	// AuthURL is where a person signs in. Without it the grant is client credentials.
-	AuthURL string   `json:"auth_url"`
-	Scopes  []string `json:"scopes"`
+	AuthURL string `json:"auth_url"`
+	// Scopes are those asked for.
+	Scopes []string `json:"scopes"`
 	// Params, such as audience, go with the grant's first request.
 	Params map[string]string `json:"params"`
 

@@ -12,6 +12,7 @@ import (
 // OIDC is the identity provider whose tokens stand for people. An account there
 // gets nothing that Agents or Groups does not give it.
 type OIDC struct {
+	// Issuer is the provider's URL, as its tokens have it.
 	Issuer string `json:"issuer"`
 	// Audience is accepted besides the gateway's URLs, for a provider that does
 	// not put the requested resource in its tokens.
@@ -34,10 +35,14 @@ type OIDC struct {
 
 // A Grant is what the members of a group get. The agent "*" is every agent.
 type Grant struct {
-	Agents  []string `json:"agents"`
-	Approve bool     `json:"approve"`
-	Publish bool     `json:"publish"`
-	Admin   bool     `json:"admin"`
+	// Agents are those that the members may use.
+	Agents []string `json:"agents"`
+	// Approve lets them decide held calls.
+	Approve bool `json:"approve"`
+	// Publish lets them save what other people's models read.
+	Publish bool `json:"publish"`
+	// Admin lets them do everything.
+	Admin bool `json:"admin"`
 }
 
 // scopeToken is the syntax of RFC 6749, section 3.3.

@@ -21,7 +21,8 @@ type Provider struct {
 	Type string `json:"type"`
 	// BaseURL defaults to the maker's own service.
 	BaseURL string `json:"base_url"`
-	APIKey  string `json:"api_key"`
+	// APIKey goes to that address alone.
+	APIKey string `json:"api_key"`
 	// Models are those that may be used, in the order in which auto tries them.
 	Models []string `json:"models"`
 	// MaxTokens bounds an answer; the default is 4096.

@@ -64,9 +64,12 @@ type Search struct {
 
 // Embeddings is an OpenAI-compatible embeddings endpoint.
 type Embeddings struct {
+	// BaseURL is what comes before /embeddings.
 	BaseURL string `json:"base_url"`
-	APIKey  string `json:"api_key"`
-	Model   string `json:"model"`
+	// APIKey is sent as a bearer token.
+	APIKey string `json:"api_key"`
+	// Model is the endpoint's name for the model.
+	Model string `json:"model"`
 }
 
 // An App is an entry under apps, or a file in specs/ that has none.
@@ -122,15 +125,23 @@ type RunAs struct {
 
 // An Override replaces what was derived for an action. Unset fields change nothing.
 type Override struct {
-	Hide           *bool               `json:"hide"`
-	Name           string              `json:"name"`
-	Description    string              `json:"description"`
-	Type           sdk.ActionType      `json:"action_type"`
-	Resource       string              `json:"resource"`
-	RequiredInputs []string            `json:"required_inputs"`
-	Rating         int                 `json:"rating"`
-	ReadOnly       *bool               `json:"read_only"`
-	Pin            map[string]sdk.JSON `json:"pin"`
+	// Hide takes the action away from everybody.
+	Hide *bool `json:"hide"`
+	// Name is a new operationId.
+	Name string `json:"name"`
+	// Description replaces the summary and the description.
+	Description string `json:"description"`
+	// Type and Resource are what search filters by.
+	Type     sdk.ActionType `json:"action_type"`
+	Resource string         `json:"resource"`
+	// RequiredInputs changes what lists show; the schema still decides what a call needs.
+	RequiredInputs []string `json:"required_inputs"`
+	// Rating runs from 1, the best, to 10.
+	Rating int `json:"rating"`
+	// ReadOnly says whether the action only reads.
+	ReadOnly *bool `json:"read_only"`
+	// Pin fixes arguments of the action.
+	Pin map[string]sdk.JSON `json:"pin"`
 }
 
 const (

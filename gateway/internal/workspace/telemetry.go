@@ -13,7 +13,8 @@ type Telemetry struct {
 // Traces is an OpenTelemetry collector.
 type Traces struct {
 	// URL takes OTLP over HTTP. Without a path, it gets /v1/traces.
-	URL     string            `json:"url"`
+	URL string `json:"url"`
+	// Headers are sent to the collector.
 	Headers map[string]string `json:"headers"`
 	// Sample is the share of calls that are traced when the client has not
 	// decided. The default is 1.
