@@ -87,7 +87,7 @@ func workbook(t testing.TB, sheet string) []byte {
 	} {
 		part, err := archive.CreateHeader(&zip.FileHeader{Name: name})
 		must(t, err)
-		part.Write([]byte(content))
+		_, _ = part.Write([]byte(content))
 	}
 	must(t, archive.Close())
 	return out.Bytes()

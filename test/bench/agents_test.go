@@ -30,7 +30,7 @@ func newAgency(b *testing.B, format string, thinking func(step int)) *agency {
 	page := orders(1 << 10)
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		w.Write(page)
+		_, _ = w.Write(page)
 	}))
 	b.Cleanup(upstream.Close)
 	script := provider.Steps(append(slices.Repeat([]provider.Reply{

@@ -82,11 +82,11 @@ func TestCommand(t *testing.T) {
 
 	t.Run("Ctrl-C stops the answer and keeps the conversation", func(t *testing.T) {
 		p, in := talking(t, w)
-		io.WriteString(in, "A story\n")
+		_, _ = io.WriteString(in, "A story\n")
 		p.Await("(Once )")
 		p.Signal(os.Interrupt)
 		p.Await(`(Once \nStopped\.)`)
-		io.WriteString(in, "Shorter\n")
+		_, _ = io.WriteString(in, "Shorter\n")
 		in.Close()
 		harness.Equal(t, p.Wait(), 0)
 		harness.Contains(t, p.Log.String(), "You said: Shorter")
@@ -95,7 +95,7 @@ func TestCommand(t *testing.T) {
 
 	t.Run("an approval is waited for", func(t *testing.T) {
 		p, in := talking(t, w)
-		io.WriteString(in, "Please close\n")
+		_, _ = io.WriteString(in, "Please close\n")
 		in.Close()
 		w.Run("workflow", "approve", p.Await(`workflow approve (\S+)`))
 		harness.Equal(t, p.Wait(), 0)
@@ -110,7 +110,7 @@ func TestAnAnswerOutlastsTheServer(t *testing.T) {
 	model.Play(clerk(rest))
 	s := w.Serve()
 	p, in := talking(t, w)
-	io.WriteString(in, "A story\n")
+	_, _ = io.WriteString(in, "A story\n")
 	in.Close()
 	p.Await("(Once )")
 	s.Kill()

@@ -39,7 +39,7 @@ func TestAtATerminal(t *testing.T) {
 		const pasteOn = "\x1b[?2004h"
 		prompts++
 		harness.Eventually(t, "a prompt", func() bool { return strings.Count(p.Log.String(), pasteOn) == prompts })
-		io.WriteString(keyboard, keys)
+		_, _ = io.WriteString(keyboard, keys)
 	}
 
 	press("Read: \x1b[200~one\rtwo\x1b[201~ and\\\rthree\r")
@@ -47,7 +47,7 @@ func TestAtATerminal(t *testing.T) {
 	press("Now fail\r")
 	press("A story\r")
 	p.Await("(Once )")
-	io.WriteString(keyboard, "\x03")
+	_, _ = io.WriteString(keyboard, "\x03")
 	press("\x04")
 
 	harness.Equal(t, p.Wait(), 0)

@@ -90,7 +90,7 @@ func TestMonitoringAgents(t *testing.T) {
 		admin.get(page.find(`href="([^"]*)">Test with these inputs`)).has(`value="9007199254740993"`, `"phoneCall" selected`, "Q3_report.pdf\nlate\n", "Zoë Müller")
 	})
 
-	step("a bad input is named and kept", func(t *testing.T) {
+	step("a bad input is named and kept", func(*testing.T) {
 		admin.post("/console/agents/triage/test", "input.ticketId", "three").is(http.StatusUnprocessableEntity).has("ticketId", `value="three"`)
 		admin.post("/console/agents/triage/test", "input.ticketId", "3", "input.customer", "{name").has("is not JSON", "{name")
 	})
@@ -174,7 +174,7 @@ func TestMonitoringAgents(t *testing.T) {
 		harness.Lacks(t, lastGrading(model.Requests()), `"ideal_answer":{`)
 	})
 
-	step("stop", func(t *testing.T) {
+	step("stop", func(*testing.T) {
 		run := "/console/monitor/" + ada.post("/console/agents/triage/test", "message", "wait", "input.ticketId", "3").find(`name="run" value="([^"]*)"`)
 		ada.await(run, "succeeded").has("data-live")
 		ada.get("/console/monitor?status=RUNNING").has(run)

@@ -158,7 +158,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, f format) {
 	refuse := func(status int, message string) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		io.WriteString(w, f.errorBody(status, message))
+		_, _ = io.WriteString(w, f.errorBody(status, message))
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {

@@ -134,13 +134,13 @@ func (v *visit) followAnswer() error {
 	for event, err := range v.Follow(v.ctx, v.caller, r.ID) {
 		switch {
 		case err != nil:
-			return nil //nolint:nilerr // the answer has begun
+			return nil // the answer has begun
 		case event.Text == "":
 			if event.Step != nil {
 				steps, text = event.Step.Number, ""
 			}
 			if r, err = v.AgentRuns.Get(v.ctx, v.caller, r.ID, 0); err != nil || !draw() {
-				return nil //nolint:nilerr // likewise
+				return nil // likewise
 			}
 		case len(r.Steps) == steps: // or else the step has been drawn whole
 			if text += event.Text; !send(news{Text: v.markdown().render(text)}) {

@@ -213,7 +213,7 @@ func serveRaw(t testing.TB, format string, reply func() (contentType, body strin
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		contentType, body := reply()
 		w.Header().Set("Content-Type", contentType)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	}))
 	t.Cleanup(server.Close)
 	r := newRig(t, format, nil)
@@ -281,7 +281,7 @@ data: {"type":"message_delta","delta":{"stop_reason":"tool_use"}}
 		body, _ := io.ReadAll(request.Body)
 		sent <- body
 		w.Header().Set("Content-Type", "text/event-stream")
-		io.WriteString(w, stream.String())
+		_, _ = io.WriteString(w, stream.String())
 	}))
 	defer server.Close()
 	r, c := newRig(t, provider.Anthropic, nil), &model.Conversation{}
