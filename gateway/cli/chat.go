@@ -234,7 +234,7 @@ func (c *chat) await(ctx context.Context, id string, patient bool) (agentrun.Sta
 		case received := <-c.signals:
 			if stopping || received != os.Interrupt {
 				leave()
-				<-done
+				<-done //nolint:errcheck // it has been cancelled, so its error says nothing
 				return "", errLeft
 			}
 			go func() {

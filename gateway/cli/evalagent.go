@@ -172,11 +172,12 @@ func (p *program) printEvaluation(report evalReport) {
 		row := []string{r.Case, string(r.Outcome), duration(r.DurationMS), strconv.Itoa(r.AIActions)}
 		if report.Baseline != nil {
 			row[2], row[3] = string(report.Baseline.Outcome(r.Case)), ""
-			if slices.Contains(report.Changes.Regressed, r.Case) {
+			switch {
+			case slices.Contains(report.Changes.Regressed, r.Case):
 				row[3] = "regressed"
-			} else if slices.Contains(report.Changes.Improved, r.Case) {
+			case slices.Contains(report.Changes.Improved, r.Case):
 				row[3] = "improved"
-			} else if slices.Contains(report.Changes.Unknown, r.Case) {
+			case slices.Contains(report.Changes.Unknown, r.Case):
 				row[3] = "may have regressed: the baseline could not be tested"
 			}
 		}

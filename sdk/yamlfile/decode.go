@@ -166,7 +166,7 @@ func (f *File) decode(path []string, node *yaml.Node, into reflect.Value) {
 func (f *File) decodeResolved(path []string, node *yaml.Node, into reflect.Value) {
 	switch into.Kind() {
 	case reflect.Struct, reflect.Map:
-		short, hasShort := into.Addr().Interface().(Shortened)
+		short, hasShort := reflect.TypeAssert[Shortened](into.Addr())
 		switch {
 		case hasShort && node.Kind == yaml.ScalarNode:
 			short.SetShort(node.Value)

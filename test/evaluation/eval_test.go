@@ -53,13 +53,13 @@ func script(r *provider.Request) provider.Reply {
 	return reply
 }
 
-// workspace has the agent triage with two cases. Settings go under evaluation, and
-// more follows them.
-func workspace(t *testing.T, settings, more string) (*harness.Workspace, *provider.Server) {
+// workspace has the agent triage with two cases. Settings go under evaluation.
+func workspace(t *testing.T, settings string) (*harness.Workspace, *provider.Server) {
 	t.Parallel()
 	model := provider.Start(t, script)
+	more := ""
 	if postgres.Required {
-		more += "database: " + postgres.URL(t) + "\n"
+		more = "database: " + postgres.URL(t) + "\n"
 	}
 	w := harness.Helpdesk(t, "providers:\n  local: "+model.Settings(provider.Anthropic, "best", "judge")+"\nevaluation: {grader: local/judge, "+settings+"}\n"+more)
 	w.Env = []string{"PATCHBAY_SECRET_KEY=a passphrase for these tests"}
@@ -80,7 +80,7 @@ func fails(t *testing.T, w *harness.Workspace, args ...string) harness.Output {
 }
 
 func TestEvaluatingAndComparing(t *testing.T) {
-	w, _ := workspace(t, "", "")
+	w, _ := workspace(t, "")
 	out := w.Run("eval", "agent", "triage", "--json") // with no gateway, as in CI
 	harness.Equal(t, out.Get(`[ok,status,results.#.outcome,metrics.average_ai_actions,metrics.average_tokens,metrics.overall_accuracy]|@ugly`).Raw,
 		`[true,"finished",["passed","passed"],2,220,{"up":1,"of":1,"people":{"up":0,"of":0},"model":{"up":1,"of":1}}]`)
@@ -119,7 +119,7 @@ func TestEvaluatingAndComparing(t *testing.T) {
 }
 
 func TestWhatCannotBeEvaluatedIsRefused(t *testing.T) {
-	w, model := workspace(t, "", "")
+	w, model := workspace(t, "")
 	w.Serve()
 	w.Write("drafts/bad.yaml", "model: local/best\ninstrctions: x\n")
 	for args, want := range map[string]string{
@@ -153,7 +153,7 @@ func TestWhatCannotBeEvaluatedIsRefused(t *testing.T) {
 }
 
 func TestARunThatCannotEndFailsItsCase(t *testing.T) {
-	w, _ := workspace(t, "", "")
+	w, _ := workspace(t, "")
 	w.Write("agents/triage/cases/x-approval.yaml", "inputs: {subject: spam}")
 	w.Write("agents/triage/cases/x-grader.yaml", "inputs: {subject: gibberish}\nexpect: {rubric: Makes sense}")
 	w.Write("agents/triage/cases/x-inputs.yaml", "inputs: {subjct: typo}")
@@ -169,7 +169,7 @@ func TestARunThatCannotEndFailsItsCase(t *testing.T) {
 }
 
 func TestWhatWasNotJudgedDoesNotPass(t *testing.T) {
-	w, model := workspace(t, "", "")
+	w, model := workspace(t, "")
 	w.Serve()
 	play := func(name string, reply provider.Reply) {
 		model.Play(func(r *provider.Request) provider.Reply {
@@ -204,7 +204,7 @@ func TestWhatWasNotJudgedDoesNotPass(t *testing.T) {
 }
 
 func TestConcurrencyIsBoundedAndAnInterruptStopsTheRuns(t *testing.T) {
-	w, model := workspace(t, "concurrency: 2", "")
+	w, model := workspace(t, "concurrency: 2")
 	var asked, left atomic.Int32
 	model.Play(func(r *provider.Request) provider.Reply {
 		asked.Add(1)
@@ -224,7 +224,7 @@ func TestConcurrencyIsBoundedAndAnInterruptStopsTheRuns(t *testing.T) {
 }
 
 func TestInputsAndOutputsAreLoggedOnlyIfAskedFor(t *testing.T) {
-	w, _ := workspace(t, "", "")
+	w, _ := workspace(t, "")
 	run := func() (id, log string) {
 		id = w.Run("agent", "run", "triage", "subject=secret outage", "--json").Get("run_id").Str
 		return id, w.Run("audit", "--json").Stdout

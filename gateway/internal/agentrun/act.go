@@ -60,7 +60,7 @@ func (d *driver) act(ctx context.Context, s *step) (waits bool, err error) {
 // call makes one call of the last step, and begins to keep its result, if it has one.
 func (d *driver) call(ctx context.Context, s *step, i int, budget int64) (err error) {
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // a call that was never begun has no result to keep
 	}
 	number := len(d.steps)
 	to, arguments, id, started := s.Targets[i], s.Message.Calls[i].Arguments, callID(number, i), time.Now()

@@ -114,10 +114,11 @@ func (f *follower) news(r *Run) (events []Event) {
 			}
 		}
 	}
-	var waitsFor string
+	var steps []string
 	for _, approval := range r.Approvals {
-		waitsFor += approval.StepID + " "
+		steps = append(steps, approval.StepID)
 	}
+	waitsFor := strings.Join(steps, " ")
 	if r.Status != Running && (r.Status != f.status || waitsFor != f.waitsFor) {
 		events = append(events, Event{Run: r})
 	}

@@ -62,7 +62,7 @@ func benchmarkSearch(b *testing.B, database string) {
 		harness.Must(b, err)
 		return string(page)
 	}
-	read(client.PostForm(s.URL+"/console/sign-in", url.Values{"key": {harness.AdminKey}}))
+	read(client.PostForm(s.URL+"/console/sign-in", url.Values{"key": {harness.AdminKey}})) //nolint:bodyclose // read closes it
 	for _, c := range []struct {
 		name, query string
 		found       int
@@ -77,7 +77,7 @@ func benchmarkSearch(b *testing.B, database string) {
 			var took []time.Duration
 			for b.Loop() {
 				started := time.Now()
-				page := read(client.Get(s.URL + "/console/monitor?" + c.query))
+				page := read(client.Get(s.URL + "/console/monitor?" + c.query)) //nolint:bodyclose // read closes it
 				took = append(took, time.Since(started))
 				harness.Contains(b, page, "Search by message")
 				harness.Equal(b, strings.Count(page, `href="/console/monitor/`), c.found)

@@ -164,7 +164,7 @@ func TestTheSchemaAgreesWithTheManual(t *testing.T) {
 	validate := func(text string) (isSettings bool, _ error) {
 		var doc map[string]any
 		if yaml.Unmarshal([]byte(text), &doc) != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // a fragment, or a list
 		}
 		for key, value := range doc {
 			// An agent's file has a list under apps.

@@ -37,9 +37,10 @@ func (b *Builder) attributes(log *Log, byCase [][]int32) error {
 		if options.Hidden {
 			continue
 		}
-		if c == user || c == automation {
+		switch c {
+		case user, automation:
 			options.Level, options.Type = EventLevel, Text
-		} else if c == caseName {
+		case caseName:
 			options.Level, options.Type = CaseLevel, Text
 		}
 		a, err := b.attribute(c, names[i], options, byCase)

@@ -147,7 +147,7 @@ func (s *Snapshot) Scan(ctx context.Context, fields []string, visit func([]any) 
 		return err
 	}
 	defer db.Close()
-	rows, err := db.QueryContext(ctx, sandbox.Attach(s.file, "synced")+"SELECT "+sandbox.QuoteAll(fields)+" FROM synced."+sandbox.Records)
+	rows, err := db.QueryContext(ctx, sandbox.Attach(s.file, "synced")+"SELECT "+sandbox.QuoteAll(fields)+" FROM synced."+sandbox.Records) //nolint:rowserrcheck // Each does
 	if err != nil {
 		return fmt.Errorf("read the synced data: %w", err)
 	}

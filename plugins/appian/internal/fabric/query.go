@@ -66,8 +66,8 @@ func (m Measure) Name() string {
 	return cmp.Or(m.Label, strings.TrimSuffix(strings.ToLower(m.Function)+"_"+m.Field, "_"))
 }
 
-// A Grouping's column is named by its field. With an interval, it has the day or the
-// hour at which each begins.
+// A Grouping gives a column named by its field. With an interval, that has the day or
+// the hour at which each begins.
 type Grouping struct {
 	Field    string `json:"field"`
 	Interval string `json:"interval,omitempty" enum:"YEAR,MONTH,DATE,HOUR" jsonschema:"For a date or time."`

@@ -174,7 +174,7 @@ func withFile(ctx context.Context, setup string, use func(*sql.Conn) error) erro
 // inspect describes the connection's records, and holds them against the definition.
 func (t *recordType) inspect(ctx context.Context, conn *sql.Conn) (*Snapshot, error) {
 	data := &Snapshot{file: t.file}
-	rows, err := conn.QueryContext(ctx, `SELECT column_name, column_type FROM (DESCRIBE `+sandbox.Records+`)`)
+	rows, err := conn.QueryContext(ctx, `SELECT column_name, column_type FROM (DESCRIBE `+sandbox.Records+`)`) //nolint:rowserrcheck // Each does
 	if err != nil {
 		return nil, err
 	}

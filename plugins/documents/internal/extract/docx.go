@@ -109,7 +109,8 @@ func (d *docx) walk(ctx context.Context, file *zip.File, visit visitor) error {
 			return nil
 		} else if err != nil {
 			return err
-		} else if len(d.text) > maxText {
+		}
+		if len(d.text) > maxText {
 			return tooMuchText()
 		}
 		if end, ok := token.(xml.EndElement); ok {

@@ -234,7 +234,8 @@ func fill(ctx context.Context, db *sql.DB, tables []Table) (bytes int64, err err
 		return 0, err
 	}
 	defer conn.Close()
-	script := searchMacro
+	var script strings.Builder
+	script.WriteString(searchMacro)
 	for i, table := range tables {
 		if table.Partial {
 			if err := copyTable(ctx, conn, table); err != nil {
@@ -242,10 +243,10 @@ func fill(ctx context.Context, db *sql.DB, tables []Table) (bytes int64, err err
 			}
 			continue
 		}
-		script += expose(table, "memory", fmt.Sprint("$file", i))
+		script.WriteString(expose(table, "memory", fmt.Sprint("$file", i)))
 	}
-	script += `SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()`
-	if err := conn.QueryRowContext(ctx, script).Scan(&bytes); err != nil {
+	script.WriteString(`SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()`)
+	if err := conn.QueryRowContext(ctx, script.String()).Scan(&bytes); err != nil {
 		return 0, fmt.Errorf("open the synced data: %w", err)
 	}
 	// A session's variables must not reach the next one.
