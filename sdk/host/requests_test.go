@@ -21,7 +21,7 @@ func TestCallArrivesWhole(t *testing.T) {
 		ID: "1", Action: "mirror", Plan: sdk.JSON(`[1]`), ReadOnly: true, Pages: 4,
 		Params:      []sdk.Value{{In: sdk.InPath, Name: "id", Value: sdk.JSON(`9007199254740993`)}},
 		Input:       sdk.JSON(`{"b":1.10,"a":2}`),
-		Caller:      sdk.Caller{User: "user-1", Groups: []string{"support"}, Agent: "agent-1"},
+		Caller:      sdk.Caller{User: "user-1", Groups: []string{"support"}, Agent: "agent-1", Admin: true, AgentSettings: sdk.JSON(`{"a":1}`)},
 		Intent:      sdk.Intent{UserInput: "why", Reasoning: "because", Context: sdk.JSON(`{}`)},
 		Credentials: []sdk.Credential{{Type: sdk.APIKey, Scheme: "key", Name: "k", In: sdk.InQuery, Secret: "s"}},
 	}
