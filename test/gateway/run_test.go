@@ -201,7 +201,10 @@ func TestACancelledCallCancelsItsRequest(t *testing.T) {
 		<-r.Context().Done()
 		hungUp <- true
 	})
-	for _, client := range []*harness.Client{s.Serve().Connect(), s.Stdio().Client} {
+	server := s.Serve()
+	busy := server.Connect()
+	for _, client := range []*harness.Client{server.Connect(), busy, s.Stdio().Client} {
+		busy.Call("search_actions", "{}") // a session's next call takes a shorter way
 		go func() {
 			_, _ = client.TryRequest("7", "tools/call", `{"name":"run_action","arguments":`+harness.Action("shop", "listItems")+`}`)
 		}()
@@ -209,6 +212,38 @@ func TestACancelledCallCancelsItsRequest(t *testing.T) {
 		client.Notify("notifications/cancelled", `{"requestId":7}`)
 		<-hungUp
 	}
+}
+
+func TestABusySessionIsAnsweredAsANewOneIs(t *testing.T) {
+	s := newShop(t, "", nil)
+	s.Write("agents/default.yaml", "tools: {read_action: false}")
+	server := s.Serve()
+	busy, list := server.Connect(), harness.Action("shop", "listItems")
+	message := func(id, tool, rest string) string {
+		return `{"jsonrpc":"2.0","id":` + id + `,"method":"tools/call","params":{"name":"` + tool + `"` + rest + `}}`
+	}
+	post := func(c *harness.Client, method, body string, headers ...string) string {
+		response := server.Do(method, "/mcp", body, append([]string{"Authorization", "Bearer " + harness.AdminKey, "Mcp-Session-Id", c.Session}, headers...)...)
+		return fmt.Sprint(response.Status, response.Header.Get("Content-Type"), response.Body)
+	}
+	for _, c := range [][]string{
+		{message("1", "run_action", `,"arguments":`+list)},
+		{message(`"é"`, "run_action", `,"_meta":{"progressToken":2,"a/b":1},"arguments":`+list)},
+		{message("9007199254740993", "run_action", `,"arguments":{"app_name":"shoe"}`)},
+		{message("1", "read_action", `,"arguments":`+list)},
+		{message("1", "search_actions", "")},
+		{message("null", "run_action", `,"arguments":`+list)},
+		{message("1", "run_action", `,"name":"list_actions","arguments":{}`)},
+		{message("1", "run_action", `,"arguments":`+list) + "x"},
+		{message("1", "run_action", `,"arguments":`+list), "Content-Type", "text/plain"},
+		{message("1", "run_action", `,"arguments":`+list), "Mcp-Protocol-Version", "1999-01-01"},
+	} {
+		want := post(server.Connect(), http.MethodPost, c[0], c[1:]...)
+		busy.Call("search_actions", "{}")
+		harness.Equal(t, post(busy, http.MethodPost, c[0], c[1:]...), want)
+	}
+	post(busy, http.MethodDelete, "")
+	harness.Contains(t, post(busy, http.MethodPost, message("1", "run_action", `,"arguments":`+list)), "404")
 }
 
 func TestACallerOverTheRateLimitIsRefused(t *testing.T) {

@@ -17,7 +17,8 @@ import (
 // ServeHTTP serves Streamable HTTP to an actor, whom the caller has authenticated.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, actor *access.Actor, mode Mode) {
 	session := r.Header.Get(server.HeaderKeySessionID)
-	if s.ended.Contains(session) {
+	state, _ := s.sessions.known.Peek(session)
+	if state.ended {
 		http.Error(w, "the session has ended; initialize a new one", http.StatusNotFound)
 		return
 	}
@@ -32,18 +33,28 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, actor *access
 		}
 		return
 	}
-	if r.Method == http.MethodGet || methodOf(body) == mcp.MethodSubscriptionsListen {
+	writer := &responseWriter{ResponseWriter: w, splicer: &x.splicer}
+	if state.vouches(r) {
+		if response := s.callDirectly(ctx, x, r, body); response != nil {
+			w.Header().Set("Content-Type", jsonType)
+			writer.WriteHeader(http.StatusOK)
+			_, _ = writer.Write(response)
+			return
+		}
+	}
+	method := methodOf(body)
+	if method == mcp.MethodNotificationCancelled {
+		s.sessions.cancel(session, body)
+	}
+	if r.Method == http.MethodGet || method == mcp.MethodSubscriptionsListen {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.closing, cancel)()
 	}
-	writer := &responseWriter{ResponseWriter: w, splicer: &x.splicer}
 	s.http.Handle(writer, &server.HTTPRequest{Method: r.Method, URL: r.URL, Header: r.Header, Body: s.lift(x, body), Context: ctx})
-	if r.Method == http.MethodDelete && session != "" && len(session) <= maxSessionID && writer.status == http.StatusOK {
-		s.ended.Add(session, struct{}{})
-	}
 	writer.sendHeader()
+	s.sessions.note(r, session, x, writer.sent)
 }
 
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
@@ -63,7 +74,8 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 type responseWriter struct {
 	http.ResponseWriter
 	*splicer
-	status int
+	// status waits to be sent.
+	status, sent int
 }
 
 func (w *responseWriter) WriteHeader(status int) { w.status = status }
@@ -71,7 +83,7 @@ func (w *responseWriter) WriteHeader(status int) { w.status = status }
 func (w *responseWriter) sendHeader() {
 	if w.status != 0 {
 		w.ResponseWriter.WriteHeader(w.status)
-		w.status = 0
+		w.status, w.sent = 0, w.status
 	}
 }
 

@@ -27,9 +27,6 @@ import (
 // stays valid, here and on every replica.
 const sessionIdle = 30 * time.Minute
 
-// endedSessions is how many of the sessions that clients have ended are known to be.
-const endedSessions, maxSessionID = 4096, 128
-
 // Mode is the set of tools that a client gets.
 type Mode string
 
@@ -56,9 +53,9 @@ type Services struct {
 // A Server serves all agents, in both modes.
 type Server struct {
 	Services
-	core  *server.MCPServer
-	http  *server.StreamableHTTPServer
-	ended *lru.Cache[string, struct{}]
+	core     *server.MCPServer
+	http     *server.StreamableHTTPServer
+	sessions sessions
 
 	builtIn map[string]*tool
 	// listed maps tool names to the actions that are listed under them.
@@ -75,7 +72,7 @@ type Server struct {
 func New(services Services, version string) *Server {
 	s := &Server{Services: services, builtIn: map[string]*tool{}, marker: rand.Text()}
 	s.closing, s.close = context.WithCancel(context.Background())
-	s.ended, _ = lru.New[string, struct{}](endedSessions) // it refuses only a size below one
+	s.sessions.known, _ = lru.New[string, sessionState](knownSessions) // it refuses only a size below one
 
 	hooks := &server.Hooks{}
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
@@ -86,7 +83,10 @@ func New(services Services, version string) *Server {
 	})
 	// Which actions are tools of their own is known once the apps have loaded.
 	hooks.AddBeforeListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest) { _, _ = s.Catalog.Snapshot(ctx) })
-	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, _ *mcp.CallToolRequest) { _, _ = s.Catalog.Snapshot(ctx) })
+	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, _ *mcp.CallToolRequest) {
+		_, _ = s.Catalog.Snapshot(ctx)
+		exchangeOf(ctx).legacyCall = !server.IsModernRequest(ctx)
+	})
 
 	s.core = server.NewMCPServer("patchbay", version,
 		server.WithTitle("Patchbay"), server.WithHooks(hooks), server.WithToolFilter(s.filter),
@@ -140,6 +140,8 @@ type exchange struct {
 	mode  Mode
 	// lifted is a tool's arguments, if they were kept from the library.
 	lifted sdk.JSON
+	// legacyCall says that the library passed on a call of a protocol with sessions.
+	legacyCall bool
 	splicer
 }
 
