@@ -47,7 +47,8 @@ dist:
 
 # With DATA, start-up, memory and search are measured too; with PATCHBAY_TEST_PYTHON, so are the peers in it.
 bench: test/node/node_modules
-	go test -count=1 -timeout 30m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))'
+	go test -count=1 -timeout 60m -tags bench -v -run '^$$' -bench . -benchtime 1x ./test/bench -args -data '$(abspath $(DATA))'
+	go test -count=1 -tags bench -run '^$$' -bench Search -benchtime 20x ./gateway/internal/monitor
 
 corpus:
 	@test -d '$(DATA)' || { echo 'usage: make corpus DATA=folder (see docs/testing.md)'; exit 2; }

@@ -58,7 +58,7 @@ func timeDocuments(b *testing.B, w *harness.Workspace, arguments string, check f
 		peak = max(peak, all)
 	}
 	run()
-	b.Logf("the first call, which compiles the PDF reader if it needs it: %v, %v of CPU, %.0f MB", first[0], work[0], peak)
+	b.Logf("the first call: %v, %v of CPU, %.0f MB", first[0], work[0], peak)
 	first, work, again, peak = nil, nil, nil, 0
 	for range *rounds {
 		run()

@@ -26,7 +26,11 @@ type matcher struct {
 	thesaurus thesaurus
 	terms     map[string]*postings
 	typos     map[string][]reading
+	// best has what one keyword adds to each document, and is zero between keywords.
+	best []wordGain
 }
+
+type wordGain struct{ bm25, covered, headline float32 }
 
 // postings are the visible occurrences of a term.
 type postings struct {
@@ -208,10 +212,10 @@ type wordScore struct {
 	bm25, covered float32
 	// headline counts the request's words in its headline.
 	headline float32
-	// keywords has a bit for each of the request's words that it has, other than only in its text.
-	keywords uint64
 	// service says that it mentions a service that the request names.
 	service bool
+	// keywords has a bit for each of the request's words that it has, other than only in its text.
+	keywords uint64
 }
 
 // headlineShare counts a headline of one word as half covered at most: one word is weak evidence.
@@ -230,7 +234,10 @@ func (m *matcher) match(r request) (*match, error) {
 		x.readings = append(x.readings, readings)
 	}
 	x.nameGroups(m.groups)
-	best := make([]wordScore, len(m.hidden))
+	if m.best == nil {
+		m.best = make([]wordGain, len(m.hidden))
+	}
+	best := m.best
 	for n, k := range r.keywords {
 		readings := x.readings[n]
 		rarity := k.weight * rarityOf(readings)
@@ -257,7 +264,7 @@ func (m *matcher) match(r request) (*match, error) {
 					d.keywords |= 1 << (n % 64)
 				}
 				d.service = d.service || k.service
-				*b = wordScore{}
+				*b = wordGain{}
 			}
 		}
 	}

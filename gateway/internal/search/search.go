@@ -66,7 +66,10 @@ func (i *Index) rank(ctx context.Context, q Query, m *model) (*ranking, error) {
 	if r.visible == 0 {
 		return r, nil
 	}
-	words := &matcher{r.scope, edition, r.narrower(edition.whole()), reader, i.engine.thesaurus, map[string]*postings{}, map[string][]reading{}}
+	words := &matcher{
+		scope: r.scope, edition: edition, narrow: r.narrower(edition.whole()), reader: reader,
+		thesaurus: i.engine.thesaurus, terms: map[string]*postings{}, typos: map[string][]reading{},
+	}
 	requests := parse(q.Text)
 	if r.exact, err = words.lookUp(exactTerm(requests[0].text)); err != nil {
 		return nil, err
