@@ -28,10 +28,10 @@ func readRun(c *h.Client, id string) gjson.Result {
 
 func initiatorsRights(s *stage) {
 	s.agent("who", then(provider.Call("whoami", "{}")), published, "apps: [probe]", "actions: {probe: [whoami]}")
-	c := s.connectAs("kim", "default", "--group", "sales")
+	c := s.connectAs("user3", "default", "--group", "sales")
 	id := begin(c, "who")
-	s.has(s.status(id), "started_by", "kim", "source", "plugin")
-	s.has(gjson.Parse(s.results("who", 1)[0].Text).Get("response_content"), "user", "kim", "groups", `["sales"]`, "agent", "who")
+	s.has(s.status(id), "started_by", "user3", "source", "plugin")
+	s.has(gjson.Parse(s.results("who", 1)[0].Text).Get("response_content"), "user", "user3", "groups", `["sales"]`, "agent", "who")
 	s.has(readRun(c, id), "status", "succeeded")
 	s.connectAs("lee", "default", "--approve").Fail("not_found", "run_action", h.Action("probe", "agent_run", fmt.Sprintf(`"id":%q`, id)))
 }

@@ -23,18 +23,18 @@ func typedInputs(s *stage) {
   at: {type: datetime, optional: true}
   tier: {choices: [gold, silver], optional: true}
   people: {type: object, multiple: true, optional: true, fields: {name: string, born: optional Date}}`)
-	s.has(s.run("typed", "ids:="+list(numbered("%d", 50)), "due=2026-02-28", "cost=1.5", "at:=null", `people:=[{"name":"Ada"}]`), "status", "COMPLETED",
+	s.has(s.run("typed", "ids:="+list(numbered("%d", 50)), "due=2026-02-28", "cost=1.5", "at:=null", `people:=[{"name":"Acme"}]`), "status", "COMPLETED",
 		"inputs.ids.#", "50", "inputs.cost", "1.5")
 	for input, fault := range map[string]string{
 		`{}`: "inputs.ids",
-		`{"ids":` + list(numbered("%d", 51)) + `}`:           "at most 50",
-		`{"ids":[[1],[2]]}`:                                  "inputs.ids[0]",
-		`{"ids":["seven"]}`:                                  "integer",
-		`{"ids":[],"due":"2026-02-30"}`:                      "inputs.due: expected a date",
-		`{"ids":[],"at":"2026-02-03 10:00"}`:                 "with its zone",
-		`{"ids":[],"tier":"bronze"}`:                         "gold",
-		`{"ids":[],"colour":"red"}`:                          "inputs.colour",
-		`{"ids":[],"people":[{"name":"Ada","born":"soon"}]}`: "inputs.people[0].born",
+		`{"ids":` + list(numbered("%d", 51)) + `}`:            "at most 50",
+		`{"ids":[[1],[2]]}`:                                   "inputs.ids[0]",
+		`{"ids":["seven"]}`:                                   "integer",
+		`{"ids":[],"due":"2026-02-30"}`:                       "inputs.due: expected a date",
+		`{"ids":[],"at":"2026-02-03 10:00"}`:                  "with its zone",
+		`{"ids":[],"tier":"bronze"}`:                          "gold",
+		`{"ids":[],"colour":"red"}`:                           "inputs.colour",
+		`{"ids":[],"people":[{"name":"Acme","born":"soon"}]}`: "inputs.people[0].born",
 	} {
 		h.Contains(s, s.refused("typed", input), fault)
 	}

@@ -40,30 +40,30 @@ func TestAgentsAsDesignObjects(t *testing.T) {
 	as := func(user string) *harness.Client {
 		return server.ConnectTo(listedToolsPath, w.Run("key", "create", "--user", user, "--agent", "default", "--json").Get("key").Str)
 	}
-	ann, bob := as("ann"), as("bob")
+	rep1, rep2 := as("rep1"), as("rep2")
 	of := func(run harness.Result) string {
 		return fmt.Sprintf(`{"invocationId":%s}`, run.Get("invocationId").Raw)
 	}
 	await := func(run harness.Result, path, want string) (now harness.Result) {
 		t.Helper()
 		harness.Eventually(t, path+" is "+want, func() bool {
-			now = ann.Call("appian_get_agent_status", of(run))
+			now = rep1.Call("appian_get_agent_status", of(run))
 			return now.Get(path).String() == want
 		})
 		return now
 	}
 
-	harness.Equal(t, ann.Call("appian_search_tools", `{"type":"AGENT"}`).Get("tools.#.toolId").Raw, `["broken","eager","silent","triage"]`)
-	harness.Equal(t, ann.Call("appian_get_tool_schema", `{"toolId":"triage"}`).Get("[invokeWith,inputSchema.required,outputSchema.required]").Raw,
+	harness.Equal(t, rep1.Call("appian_search_tools", `{"type":"AGENT"}`).Get("tools.#.toolId").Raw, `["broken","eager","silent","triage"]`)
+	harness.Equal(t, rep1.Call("appian_get_tool_schema", `{"toolId":"triage"}`).Get("[invokeWith,inputSchema.required,outputSchema.required]").Raw,
 		`["appian_invoke_agent",["ticket"],["urgent"]]`)
-	ann.Fail("NOT_FOUND", "appian_invoke_agent", `{"toolId":"private","message":"Go"}`)
-	ann.Fail("NOT_FOUND", "appian_invoke_agent", `{"toolId":"payroll","message":"Go"}`)
-	harness.Contains(t, ann.Fail("invalid_argument", "appian_invoke_agent", `{"toolId":"triage","message":"Go"}`).Text, "inputs.ticket")
+	rep1.Fail("NOT_FOUND", "appian_invoke_agent", `{"toolId":"private","message":"Go"}`)
+	rep1.Fail("NOT_FOUND", "appian_invoke_agent", `{"toolId":"payroll","message":"Go"}`)
+	harness.Contains(t, rep1.Fail("invalid_argument", "appian_invoke_agent", `{"toolId":"triage","message":"Go"}`).Text, "inputs.ticket")
 
-	run := ann.Call("appian_invoke_agent", `{"toolId":"triage","message":"Sort it","inputs":{"ticket":7}}`)
+	run := rep1.Call("appian_invoke_agent", `{"toolId":"triage","message":"Sort it","inputs":{"ticket":7}}`)
 	harness.Equal(t, run.Get("[status,numToolCalls,steps,nextPollHint.pollAfterMs]").Raw, `["RUNNING",0,5000]`)
-	bob.Fail("NOT_FOUND", "appian_get_agent_status", of(run))
-	ann.Fail("NOT_FOUND", "appian_get_process_status", fmt.Sprintf(`{"processId":%s}`, run.Get("invocationId").Raw))
+	rep2.Fail("NOT_FOUND", "appian_get_agent_status", of(run))
+	rep1.Fail("NOT_FOUND", "appian_get_process_status", fmt.Sprintf(`{"processId":%s}`, run.Get("invocationId").Raw))
 	close(begin)
 	working := await(run, "steps.19.index", fmt.Sprint(calls-1))
 	harness.Equal(t, working.Get("[status,numToolCalls,steps.#,steps.0.index]").Raw, `["RUNNING",22,20,2]`)
@@ -75,7 +75,7 @@ func TestAgentsAsDesignObjects(t *testing.T) {
 	harness.Equal(t, server.Connect().Call("appian_get_agent_status", of(run)).Text, done.Text)
 
 	start := func(name string) harness.Result {
-		return ann.Call("appian_invoke_agent", fmt.Sprintf(`{"toolId":%q,"message":"Go"}`, name))
+		return rep1.Call("appian_invoke_agent", fmt.Sprintf(`{"toolId":%q,"message":"Go"}`, name))
 	}
 	harness.Contains(t, await(start("eager"), "status", "SYSTEM_CANCELED").Get("error.message").Str, "limit of 1 tool calls")
 	harness.Contains(t, await(start("broken"), "status", "FAILED").Get("error.message").Str, "403")

@@ -30,20 +30,20 @@ record_types:
   Absent: {source: {file: absent.csv}}
   Misruled: {source: {file: people.csv}, security: {rows: [{where: "nam = $user"}]}}
 `,
-		"appian/people.csv": "id,name,boss,pay\n1,ann,,10\n",
+		"appian/people.csv": "id,name,boss,pay\n1,rep1,,10\n",
 	})
 	server := w.Serve()
 	admin := server.Connect()
-	key := w.Run("key", "create", "--json", "--user", "sam", "--agent", "default").Get("key").Str
+	key := w.Run("key", "create", "--json", "--user", "rep6", "--agent", "default").Get("key").Str
 	user := server.ConnectTo("/mcp", key)
 	const names = `SELECT string_agg(name, ' ' ORDER BY id) AS names FROM People`
-	harness.Equal(t, fabricRows(user, names), `[{"names":"ann"}]`)
+	harness.Equal(t, fabricRows(user, names), `[{"names":"rep1"}]`)
 	harness.Contains(t, user.Fail("UNSUPPORTED", fabricSQL, fabricQuery(`FROM Absent`)).Text, "Absent has no data, as its sync failed; an admin can see why")
 	harness.Contains(t, admin.Fail("UNSUPPORTED", fabricSQL, fabricQuery(`FROM Absent`)).Text, "absent.csv")
 	harness.Contains(t, admin.Fail("UNSUPPORTED", fabricSQL, fabricQuery(`FROM Misruled`)).Text, "Misruled.security.rows.0.where", "nam")
 
-	w.Write("appian/people.csv", "id,name,boss,pay\n1,ann,,10\n2,bob,ann,20\n")
-	const good = `[{"names":"ann bob"}]`
+	w.Write("appian/people.csv", "id,name,boss,pay\n1,rep1,,10\n2,rep2,rep1,20\n")
+	const good = `[{"names":"rep1 rep2"}]`
 	harness.Eventually(t, "an edited file is synced", func() bool { return fabricRows(user, names) == good })
 
 	sync := fabricAction("sync_records", `"recordTypes":["people"]`)
@@ -56,10 +56,10 @@ record_types:
 		harness.Lacks(t, notices, "people.csv", "secret")
 	}
 	for file, cause := range map[string]string{
-		"id,name,boss,pay\nsecret,ann,,1\nsecret,bob,,2\n": `primary_key: id must be unique, but 2 rows have \"secret\"`,
-		"id,name,boss,pay\n1,ann,,1\n,bob,,2\n":            "primary_key: id is empty in 1 of the rows",
-		"id,name,boss,pay\n1,secret,,1\n2,secret,,2\n":     "relationships.boss: name must be unique",
-		"id,name,boss,pays\n1,ann,,1\n":                    `security.fields: the source of People has no field \"pay\"; did you mean \"pays\"?`,
+		"id,name,boss,pay\nsecret,rep1,,1\nsecret,rep2,,2\n": `primary_key: id must be unique, but 2 rows have \"secret\"`,
+		"id,name,boss,pay\n1,rep1,,1\n,rep2,,2\n":            "primary_key: id is empty in 1 of the rows",
+		"id,name,boss,pay\n1,secret,,1\n2,secret,,2\n":       "relationships.boss: name must be unique",
+		"id,name,boss,pays\n1,rep1,,1\n":                     `security.fields: the source of People has no field \"pay\"; did you mean \"pays\"?`,
 	} {
 		w.Write("appian/people.csv", file)
 		harness.Contains(t, admin.Fail("EXECUTION_FAILED", "run_action", sync).Text, cause)
@@ -75,9 +75,9 @@ record_types:
 	harness.Equal(t, status.Get("[status,rows]").Raw, `["FAILED",2]`)
 	harness.Contains(t, status.Get("error").Str, "people.csv")
 
-	w.Write("appian/people.csv", "id,name,boss,pay\n3,cy,,30\n")
+	w.Write("appian/people.csv", "id,name,boss,pay\n3,rep3,,30\n")
 	harness.Equal(t, admin.Call("run_action", sync).Get("response_content.recordTypes.0.[status,rows]").Raw, `["SYNCED",1]`)
-	harness.Equal(t, user.Call(fabricSQL, fabricQuery(names)).Get("[results,notices]").Raw, `[[{"names":"cy"}]]`)
+	harness.Equal(t, user.Call(fabricSQL, fabricQuery(names)).Get("[results,notices]").Raw, `[[{"names":"rep3"}]]`)
 
 	// The cache may be emptied at any time.
 	synced := func() (files []string) {
@@ -92,7 +92,7 @@ record_types:
 	harness.Equal(t, len(synced()), 1)
 	harness.Must(t, os.Remove(synced()[0]))
 	harness.Eventually(t, "the lost data is synced again", func() bool { return len(synced()) == 1 })
-	harness.Equal(t, fabricRows(admin, names), `[{"names":"cy"}]`)
+	harness.Equal(t, fabricRows(admin, names), `[{"names":"rep3"}]`)
 }
 
 // fabricStock returns a workspace's files for an API whose one row has the count.
@@ -120,7 +120,7 @@ func TestFabricSyncsOnScheduleAsTheBackgroundIdentity(t *testing.T) {
 	var count atomic.Int64
 	w := harness.NewWorkspace(t, fabricStock(t, &count, ""))
 	// This user has no right to the app that is the source.
-	user := fabricUser(w, w.Serve(), "sam", "reader")
+	user := fabricUser(w, w.Serve(), "rep6", "reader")
 	const both = `SELECT h.n hourly, o.n often FROM Hourly h, Often o`
 	harness.Equal(t, fabricRows(user, both), `[{"hourly":0,"often":0}]`)
 	count.Store(1)
@@ -158,12 +158,12 @@ func TestFabricSearchesByMeaning(t *testing.T) {
 	files["patchbay.yaml"] = "search: {embeddings: {base_url: " + model.URL + ", model: topics}}\n"
 	// More than 100 hidden rows match as well as the one that sales may see.
 	for i := range 120 {
-		files["appian/orders.csv"] += fmt.Sprintf("%d,009,DE,cy,1,1,2026-03-01T08:00:00Z,true,A VPN fault %d\n", 100+i, i)
+		files["appian/orders.csv"] += fmt.Sprintf("%d,009,DE,rep3,1,1,2026-03-01T08:00:00Z,true,A VPN fault %d\n", 100+i, i)
 	}
-	files["appian/orders.csv"] += "4,008,FR,bob,1,1,2026-03-01T08:00:00Z,true,VPN drops\n"
+	files["appian/orders.csv"] += "4,008,FR,rep2,1,1,2026-03-01T08:00:00Z,true,VPN drops\n"
 	w := harness.NewWorkspace(t, files)
 	server := w.Serve()
-	sales := fabricUser(w, server, "sam", "default", "sales")
+	sales := fabricUser(w, server, "rep6", "default", "sales")
 
 	search := fabricQuery(`SELECT list(id ORDER BY id) ids, count(*) n FROM Orders WHERE SMART_SEARCH(note, 'connectivity issues') > 0.5`)
 	harness.Eventually(t, "the model is in use", func() bool { return !sales.Call(fabricSQL, search).Get("notices").Exists() })

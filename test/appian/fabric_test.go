@@ -54,13 +54,13 @@ record_types:
     published: false
 `,
 		"appian/orders.csv": `id,customerId,country,owner,total,margin,placed,paid,note
-1,007,FR,ann,10.5,424242,2026-01-05T10:30:00Z,true,The network is slow
-2,007,FR,bob,20,424242,2026-01-31T23:00:00Z,false,100% wrong invoice
-3,008,FR,bob,30,424242,2026-02-01T00:00:00Z,true,
-9007199254740993,009,DE,cy,987654,424242,2026-03-01T08:00:00Z,true,classified network
+1,007,FR,rep1,10.5,424242,2026-01-05T10:30:00Z,true,The network is slow
+2,007,FR,rep2,20,424242,2026-01-31T23:00:00Z,false,100% wrong invoice
+3,008,FR,rep2,30,424242,2026-02-01T00:00:00Z,true,
+9007199254740993,009,DE,rep3,987654,424242,2026-03-01T08:00:00Z,true,classified network
 `,
 		"appian/customers.csv":   "id,name,region\n007,Acme,West\n008,O'Hara,East\n009,Zeta,East\n",
-		"appian/salaries.csv":    "person,pay\nann,313131\nbob,313131\ncy,313131\n",
+		"appian/salaries.csv":    "person,pay\nrep1,313131\nrep2,313131\nrep3,313131\n",
 		"appian/territories.csv": "manager,customerId\nrita,008\nother,009\n",
 		"agents/clerk.yaml":      "settings: {appian: {record_types: [orders, Customers, Territories]}}\n",
 		"agents/narrow.yaml":     "settings: {appian: {record_types: [Customers]}}\n",
@@ -99,7 +99,7 @@ func TestFabric(t *testing.T) {
 	w := harness.NewWorkspace(t, fabricShop())
 	server := w.Serve()
 	admin := server.Connect()
-	sales := fabricUser(w, server, "sam", "default", "sales")
+	sales := fabricUser(w, server, "rep6", "default", "sales")
 	clerk := fabricUser(w, server, "cleo", "clerk", "sales")
 	for name, test := range map[string]func(*testing.T){
 		"metadata":   func(t *testing.T) { testFabricMetadata(t, admin, sales) },
@@ -169,17 +169,17 @@ func testFabricSQL(t *testing.T, admin, sales *harness.Client) {
 func testFabricScopes(t *testing.T, w *harness.Workspace, server *harness.Server) {
 	const ids = `SELECT coalesce(list(id ORDER BY id), []) ids FROM Orders`
 	for _, c := range []struct{ user, groups, want string }{
-		{"fay", "finance sales", "1,2,3,9007199254740993"},
-		{"ann", "reps", "1"},
-		{"bob", "reps", "2,3"},
-		{"dan", "reps DE", "9007199254740993"},
+		{"rep5", "finance sales", "1,2,3,9007199254740993"},
+		{"rep1", "reps", "1"},
+		{"rep2", "reps", "2,3"},
+		{"rep4", "reps DE", "9007199254740993"},
 		{"rita", "regional", "3"},
-		{"cy", "reps sales", "1,2,3,9007199254740993"},
+		{"rep3", "reps sales", "1,2,3,9007199254740993"},
 		{"ned", "regional", ""},
 	} {
 		client := fabricUser(w, server, c.user, "default", strings.Fields(c.groups)...)
 		harness.Equal(t, c.user+fabricRows(client, ids), fmt.Sprintf(`%s[{"ids":[%s]}]`, c.user, c.want))
-		harness.Equal(t, client.Try(fabricSQL, fabricQuery(`SELECT margin FROM Orders`)).IsError, c.user != "fay")
+		harness.Equal(t, client.Try(fabricSQL, fabricQuery(`SELECT margin FROM Orders`)).IsError, c.user != "rep5")
 		client.Fail("NOT_FOUND", fabricSQL, fabricQuery(`FROM Territories`))
 	}
 
@@ -230,7 +230,7 @@ func testQueryRecords(t *testing.T, clerk, unassigned *harness.Client) {
 		`"columns":["id","customer.region"],"sort":[{"field":"total","direction":"DESC"}],"limit":1,"offset":1`: `[[{"id":2,"customer.region":"West"}],3,true]`,
 		`"columns":["id"],"offset":7`: `[[],3,false]`,
 		`"columns":["id"],"logic":"OR","filters":[{"field":"id","operator":"=","value":1}],"filterGroups":[{"filters":[
-			{"field":"owner","operator":"=","value":"bob"},{"field":"paid","operator":"=","value":true}]}]`: `[[{"id":1},{"id":3}],2,false]`,
+			{"field":"owner","operator":"=","value":"rep2"},{"field":"paid","operator":"=","value":true}]}]`: `[[{"id":1},{"id":3}],2,false]`,
 		`"groupings":[{"field":"placed","interval":"MONTH"}],"measures":[{"function":"COUNT"},{"function":"SUM","field":"total"}]`: `[[{"placed":"2026-01-01","count":2,"sum_total":30.5},{"placed":"2026-02-01","count":1,"sum_total":30}],2,false]`,
 		`"groupings":[{"field":"customer.region"}],"measures":[{"function":"DISTINCT_COUNT","field":"owner","label":"a\"b"}],
 			"sort":[{"field":"a\"b","direction":"DESC"}],"limit":1`: `[[{"customer.region":"West","a\"b":2}],2,true]`,

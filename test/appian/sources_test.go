@@ -59,7 +59,7 @@ record_types:
 
 	server := w.Serve()
 	admin := server.Connect()
-	testDecimals(t, admin, fabricUser(w, server, "sam", "default"))
+	testDecimals(t, admin, fabricUser(w, server, "rep6", "default"))
 	testLargeResult(t, admin)
 	for _, name := range []string{"Clean", "German", "American", "Book", "Nested"} {
 		result := admin.Call(fabricSQL, fabricQuery("FROM "+name))
@@ -137,7 +137,7 @@ func TestActionSources(t *testing.T) {
 	})
 	api.HandleFunc("/export", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/csv")
-		fmt.Fprint(w, "id;name\n1;Zoë\n")
+		fmt.Fprint(w, "id;name\n1;Café\n")
 	})
 	api.HandleFunc("/part", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/csv")
@@ -183,7 +183,7 @@ record_types:
 `,
 	}).Serve().Connect()
 	harness.Equal(t, fabricRows(admin, "SELECT count(DISTINCT id) n, count(*) m FROM Items WHERE kind = 'bolt'"), `[{"n":130,"m":130}]`)
-	harness.Equal(t, fabricRows(admin, "FROM Exported"), `[{"id":1,"name":"Zoë"}]`)
+	harness.Equal(t, fabricRows(admin, "FROM Exported"), `[{"id":1,"name":"Café"}]`)
 	harness.Equal(t, fabricRows(admin, "FROM Status"), `[{"open":true}]`)
 	admin.Fail("invalid_argument", "run_action", harness.Action("stock", "getStatus", `"$pages":2`))
 	harness.Contains(t, sourceFault(admin, "Part"), "links to a next page")

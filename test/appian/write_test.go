@@ -79,12 +79,12 @@ func writeRecords(c *harness.Client, recordType, records string) string {
 // testWrites starts with the tickets 1 in France and 2 in Germany, each with a note,
 // and a survey of the second.
 func testWrites(t *testing.T, w *harness.Workspace, server *harness.Server) {
-	admin, sales := server.Connect(), fabricUser(w, server, "sam", "default", "sales")
+	admin, sales := server.Connect(), fabricUser(w, server, "rep6", "default", "sales")
 	const everything = `SELECT (SELECT list(t ORDER BY id) FROM Tickets t) t, (SELECT list(n ORDER BY id) FROM Notes n) n, (SELECT list(s ORDER BY id) FROM Surveys s) s`
 	before := fabricRows(admin, everything)
 
 	sales.Fail("permission_denied", "run_action", fabricAction("write_records", `"recordType":"Tickets","records":[{"id":1,"subject":"x"}]`))
-	harness.Contains(t, writeRecords(fabricUser(w, server, "ada", "default", "audit"), "Tickets", `{"id":1,"subject":"x"}`), "PERMISSION_DENIED")
+	harness.Contains(t, writeRecords(fabricUser(w, server, "user0", "default", "audit"), "Tickets", `{"id":1,"subject":"x"}`), "PERMISSION_DENIED")
 	for _, c := range [][3]string{
 		{"Tickets", `{"id":2,"subject":"x"}`, "PERMISSION_DENIED"},
 		{"Tickets", `{"id":2,"country":"FR"}`, "PERMISSION_DENIED"},

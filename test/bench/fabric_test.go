@@ -47,7 +47,7 @@ func BenchmarkFabric(b *testing.B) {
 	w := harness.NewWorkspace(b, fabricFiles())
 	server := w.Serve()
 	admin := server.Connect()
-	key := w.Run("key", "create", "--json", "--user", "sam", "--agent", "default", "--group", "FR", "--group", "DE", "--group", "US").Get("key").Str
+	key := w.Run("key", "create", "--json", "--user", "rep6", "--agent", "default", "--group", "FR", "--group", "DE", "--group", "US").Get("key").Str
 	sync := harness.Action("appian", "sync_records", `"recordTypes":["Orders"]`)
 	admin.Call("run_action", sync)
 

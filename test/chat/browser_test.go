@@ -25,7 +25,7 @@ func say(d *browser.Document, message string) {
 }
 
 func enter(t *testing.T, w *harness.Workspace, s *harness.Server) *browser.Page {
-	_, key := newKey(w, "ana")
+	_, key := newKey(w, "user1")
 	p := browser.Open(t, s.URL+"/console/chat")
 	p.Type("[name=key]", key+kb.Enter)
 	p.WaitText("Answers questions about tickets")

@@ -55,46 +55,46 @@ func TestConsole(t *testing.T) {
 	t.Parallel()
 	w, model := desk(t, "chat: {embed_origins: ['https://Intranet.example.com/', 'http://localhost:3000']}\n")
 	s := w.Serve()
-	_, key := newKey(w, "ana")
-	bensID, bensKey := newKey(w, "ben")
-	ana, ben, stranger := signIn(t, s, key), signIn(t, s, bensKey), script{Server: s}
+	_, key := newKey(w, "user1")
+	bensID, bensKey := newKey(w, "user2")
+	user1, user2, stranger := signIn(t, s, key), signIn(t, s, bensKey), script{Server: s}
 
 	t.Run("people have their own agents and conversations", func(t *testing.T) {
-		menu, page, _ := strings.Cut(ana.ask("GET chat").Body, "<main")
+		menu, page, _ := strings.Cut(user1.ask("GET chat").Body, "<main")
 		harness.Contains(t, menu, `href="/console/chat"`)
 		harness.Contains(t, page, "clerk")
 		harness.Lacks(t, page, "payroll", "batch")
-		harness.Equal(t, ana.ask("GET chat/log", "agent", "payroll").Status, http.StatusNotFound)
-		harness.Equal(t, ana.ask("POST chat/send", "agent", "payroll", "message", "Hi").Status, http.StatusNotFound)
+		harness.Equal(t, user1.ask("GET chat/log", "agent", "payroll").Status, http.StatusNotFound)
+		harness.Equal(t, user1.ask("POST chat/send", "agent", "payroll", "message", "Hi").Status, http.StatusNotFound)
 
-		id, _ := ana.say("Private matter")
-		harness.Contains(t, ana.ask("GET chat/log", "agent", "clerk", "session", id).Body, "You said: Private matter")
-		harness.Lacks(t, ben.ask("GET chat/log", "agent", "clerk").Body, "Private")
+		id, _ := user1.say("Private matter")
+		harness.Contains(t, user1.ask("GET chat/log", "agent", "clerk", "session", id).Body, "You said: Private matter")
+		harness.Lacks(t, user2.ask("GET chat/log", "agent", "clerk").Body, "Private")
 		for _, route := range []string{"GET chat/log", "POST chat/send", "GET chat/follow", "POST chat/stop"} {
 			fields := []string{"agent", "clerk", "session", id, "run", id, "message", "Hi"}
-			harness.Equal(t, ben.ask(route, fields...).Status, http.StatusNotFound)
+			harness.Equal(t, user2.ask(route, fields...).Status, http.StatusNotFound)
 			harness.Equal(t, stranger.ask(route, fields...).Status, http.StatusUnauthorized)
 		}
 	})
 
 	t.Run("a message that is sent again is answered once", func(t *testing.T) {
-		first, _ := ana.say("Only once", "key", "k1")
+		first, _ := user1.say("Only once", "key", "k1")
 		before := len(model.Requests())
-		if second, _ := ana.say("Only once", "key", "k1"); second != first || len(model.Requests()) != before {
+		if second, _ := user1.say("Only once", "key", "k1"); second != first || len(model.Requests()) != before {
 			t.Errorf("the runs are %s and %s", first, second)
 		}
 	})
 
 	t.Run("tools' data is shown only for debugging", func(t *testing.T) {
-		_, html := ana.say("My ticket")
+		_, html := user1.say("My ticket")
 		harness.Contains(t, html, "Called getTicket of helpdesk", "<strong>open</strong>")
 		harness.Lacks(t, html, "ticket_id", "<pre")
-		_, html = ana.say("My ticket", "debugMode", "true")
+		_, html = user1.say("My ticket", "debugMode", "true")
 		harness.Contains(t, html, "ticket_id", "Its output")
 	})
 
 	t.Run("Markdown loads and runs nothing", func(t *testing.T) {
-		_, html := ana.say("<b>A</b> report")
+		_, html := user1.say("<b>A</b> report")
 		harness.Contains(t, html, "&lt;b&gt;A&lt;/b&gt;", "<h2>Report</h2>", "<code>List&lt;T&gt;</code>", "&lt;script&gt;", `<td align="right">3</td>`,
 			`<a href="https://example.com/c.png?d=1"`, `rel="noopener noreferrer">docs</a> run out coded`, `href="http://www.example.com"`)
 		harness.Lacks(t, html, "<img", "<script", `href="j`, `href="/`, "style=")
@@ -105,7 +105,7 @@ func TestConsole(t *testing.T) {
 		harness.Contains(t, embed.Header.Get("Content-Security-Policy"), "frame-ancestors https://intranet.example.com http://localhost:3000;")
 		harness.Lacks(t, embed.Body, "<b>")
 		for _, route := range []string{"GET chat", "GET chat/sign-in"} {
-			harness.Contains(t, ana.ask(route, "agent", "clerk").Header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
+			harness.Contains(t, user1.ask(route, "agent", "clerk").Header.Get("Content-Security-Policy"), "frame-ancestors 'none'")
 		}
 		harness.Lacks(t, stranger.ask("GET chat/embed", "agent", "clerk", "showWhen", "false").Body, "<main")
 		harness.Contains(t, stranger.ask("GET chat/embed", "height", "HUGE", "showBorder", "yes", "inputs", "{").Body,
@@ -117,15 +117,15 @@ func TestConsole(t *testing.T) {
 			secret := gjson.Parse(of.ask("POST chat/pass").Body).Str
 			return script{s, []string{"Patchbay-Chat-Pass", secret}}, secret
 		}
-		frame, secret := pass(ana)
+		frame, secret := pass(user1)
 		_, html := frame.say("From a frame")
 		harness.Contains(t, html, "You said: From a frame")
 		harness.Equal(t, frame.ask("POST chat/pass").Status, http.StatusUnauthorized)
-		cookie, _, _ := strings.Cut(ana.headers[1], "=")
+		cookie, _, _ := strings.Cut(user1.headers[1], "=")
 		harness.Equal(t, script{s, []string{"Cookie", cookie + "=" + secret}}.ask("POST chat/pass").Status, http.StatusUnauthorized)
 
-		bensFrame, _ := pass(ben)
-		ana.ask("POST sign-out")
+		bensFrame, _ := pass(user2)
+		user1.ask("POST sign-out")
 		harness.Equal(t, frame.ask("GET chat/log", "agent", "clerk").Status, http.StatusUnauthorized)
 		harness.Equal(t, bensFrame.ask("GET chat/log", "agent", "clerk").Status, http.StatusOK)
 		w.Run("key", "revoke", bensID)

@@ -22,7 +22,7 @@ func TestTestingAndRatingAnAgentInABrowser(t *testing.T) {
 	p.WaitText("No test yet")
 	p.Type("[name=message]", "The customer cannot wait. How urgent is this?")
 	p.Type("[name='input.ticketId']", "3")
-	p.Type("[name='input.customer']", `{"name": "Zoë Müller"}`)
+	p.Type("[name='input.customer']", `{"name": "Café Zürich"}`)
 	p.ClickText("button", "Run")
 
 	// The first calls show while the model is still at its next step, and what is
@@ -61,7 +61,7 @@ func TestTestingAndRatingAnAgentInABrowser(t *testing.T) {
 
 	p.Go(s.URL + "/console/monitor")
 	inspect(t, p, "monitor")
-	p.Type("[name=q]", "muller\r")
+	p.Type("[name=q]", "zurich\r")
 	p.Wait(`document.querySelectorAll(".rows a").length == 2`)
 	p.Click(".rows a")
 	p.ClickText(".call summary", "writer")

@@ -68,17 +68,17 @@ func (v *visitor) test(agent string, fields ...string) string {
 func TestMonitoringAgents(t *testing.T) {
 	t.Parallel()
 	w, s, model, _ := monitored(t)
-	_, adaKey := newKey(w, "--user", "ada", "--all-agents", "--publish")
-	_, clientKey := newKey(w, "--user", "ada", "--all-agents")
-	admin, ada := signIn(t, s, harness.AdminKey), signIn(t, s, adaKey)
+	_, adaKey := newKey(w, "--user", "user0", "--all-agents", "--publish")
+	_, clientKey := newKey(w, "--user", "user0", "--all-agents")
+	admin, user0 := signIn(t, s, harness.AdminKey), signIn(t, s, adaKey)
 	const markup = `<img src=x onerror=alert(1)>`
 	own := admin.test("triage", "message", markup, "input.ticketId", "9007199254740993", "input.channel", "phoneCall",
-		"input.tags", "Q3_report.pdf\r\n\r\nlate\r\n", "input.customer", `{"name":"Zoë Müller","homeTown":"Leeds"}`)
-	hers := ada.test("triage", "input.ticketId", "4")
+		"input.tags", "Q3_report.pdf\r\n\r\nlate\r\n", "input.customer", `{"name":"Café Zürich","homeTown":"Leeds"}`)
+	hers := user0.test("triage", "input.ticketId", "4")
 	const evaluate = "/console/agents/triage/evaluate"
 	accuracy := func() string { return admin.get(evaluate).find(`Overall accuracy <strong>([^<]*)`) }
 	step := func(name string, test func(*testing.T)) {
-		t.Run(name, func(t *testing.T) { admin.t, ada.t = t, t; test(t) })
+		t.Run(name, func(t *testing.T) { admin.t, user0.t = t, t; test(t) })
 	}
 
 	step("a run shows its calls", func(t *testing.T) {
@@ -87,7 +87,7 @@ func TestMonitoringAgents(t *testing.T) {
 		harness.Lacks(t, page.HTML, markup)
 		admin.get(strings.Replace(own, "monitor", "runs", 1)).has(`href="` + own + `"`)
 		admin.get(page.find(`href="([^"]*)">The run of writer`)).has("Draft an apology", `href="`+own+`"`)
-		admin.get(page.find(`href="([^"]*)">Test with these inputs`)).has(`value="9007199254740993"`, `"phoneCall" selected`, "Q3_report.pdf\nlate\n", "Zoë Müller")
+		admin.get(page.find(`href="([^"]*)">Test with these inputs`)).has(`value="9007199254740993"`, `"phoneCall" selected`, "Q3_report.pdf\nlate\n", "Café Zürich")
 	})
 
 	step("a bad input is named and kept", func(*testing.T) {
@@ -97,7 +97,7 @@ func TestMonitoringAgents(t *testing.T) {
 
 	step("search", func(t *testing.T) {
 		for query, found := range map[string]bool{
-			"q=muller+leeds": true, "q=call": true, "q=q3+report": true, "q=9007199254740993": true, "q=home+town": true,
+			"q=zurich+leeds": true, "q=call": true, "q=q3+report": true, "q=9007199254740993": true, "q=home+town": true,
 			"q=zeppelin": false, "q=leeds+york": false, "q=ticket": false,
 			"status=COMPLETED&source=test&agent=Triage&period=1h": true, "status=FAILED": false, "status=RUNNING": false, "source=cli": false,
 			"agent=writer": false, "version=7": false, "version=" + admin.get(own).find(`Version</dt><dd>([^<]*)`): true,
@@ -111,30 +111,30 @@ func TestMonitoringAgents(t *testing.T) {
 
 	step("people see only their own runs", func(t *testing.T) {
 		admin.get("/console/monitor").has(own, hers)
-		ada.get("/console/monitor").has(hers).lacks(own, `<option value="private"`)
-		ada.get("/console/monitor?q=leeds").has("No runs match")
-		ada.get(own).is(http.StatusNotFound)
-		ada.post(own, "do", "up").is(http.StatusNotFound)
-		ada.post(hers, "do", "grade").is(http.StatusForbidden)
-		ada.get(evaluate).is(http.StatusForbidden)
-		ada.get("/console/agents/triage/case").is(http.StatusForbidden)
-		ada.get("/console/agents/private/test").is(http.StatusNotFound)
+		user0.get("/console/monitor").has(hers).lacks(own, `<option value="private"`)
+		user0.get("/console/monitor?q=leeds").has("No runs match")
+		user0.get(own).is(http.StatusNotFound)
+		user0.post(own, "do", "up").is(http.StatusNotFound)
+		user0.post(hers, "do", "grade").is(http.StatusForbidden)
+		user0.get(evaluate).is(http.StatusForbidden)
+		user0.get("/console/agents/triage/case").is(http.StatusForbidden)
+		user0.get("/console/agents/private/test").is(http.StatusNotFound)
 		signIn(t, s, clientKey).post(hers, "do", "up").is(http.StatusForbidden)
 	})
 
 	step("ratings are averaged", func(t *testing.T) {
 		harness.Equal(t, accuracy(), "–")
-		ada.post(hers, "do", "up")
-		ada.post(hers, "do", "down", "comment", "Too hasty")
+		user0.post(hers, "do", "up")
+		user0.post(hers, "do", "down", "comment", "Too hasty")
 		admin.post(hers, "do", "up").has("Too hasty")
 		admin.post(hers, "do", "down", "call", "1.2", "comment", "Not needed").has("Not needed")
 		harness.Equal(t, accuracy(), "50%")
 		admin.post(own, "do", "grade").has(`local/best</strong> <span class="tag">model`, "It never read the comments.")
 		admin.get(evaluate).has("33%", "People 1 of 2 up", "Model 0 of 1 up")
-		ada.post(hers, "do", "unrate").lacks("Too hasty")
+		user0.post(hers, "do", "unrate").lacks("Too hasty")
 		harness.Equal(t, accuracy(), "50%")
 		admin.post(hers, "do", "grade").has("It never read the comments.")
-		ada.get(hers).has(`<span class="tag">model`).lacks("It never read the comments.")
+		user0.get(hers).has(`<span class="tag">model`).lacks("It never read the comments.")
 		admin.post(own, "do", "up", "call", "9.9").is(http.StatusNotFound)
 		admin.post(own, "do", "up", "comment", strings.Repeat("é", 4001)).is(http.StatusRequestEntityTooLarge).has(strings.Repeat("é", 4001))
 	})
@@ -175,12 +175,12 @@ func TestMonitoringAgents(t *testing.T) {
 	})
 
 	step("stop", func(*testing.T) {
-		run := "/console/monitor/" + ada.post("/console/agents/triage/test", "message", "wait", "input.ticketId", "3").find(`name="run" value="([^"]*)"`)
-		ada.await(run, "succeeded").has("data-live")
-		ada.get("/console/monitor?status=RUNNING").has(run)
-		ada.post(run, "do", "up").has("has not ended")
-		ada.post(run, "do", "stop").has("cancelled by user").lacks("data-live")
-		ada.get("/console/monitor?status=CANCELLED_BY_USER").has(run).lacks(hers)
+		run := "/console/monitor/" + user0.post("/console/agents/triage/test", "message", "wait", "input.ticketId", "3").find(`name="run" value="([^"]*)"`)
+		user0.await(run, "succeeded").has("data-live")
+		user0.get("/console/monitor?status=RUNNING").has(run)
+		user0.post(run, "do", "up").has("has not ended")
+		user0.post(run, "do", "stop").has("cancelled by user").lacks("data-live")
+		user0.get("/console/monitor?status=CANCELLED_BY_USER").has(run).lacks(hers)
 	})
 
 	step("a changed agent begins without ratings", func(t *testing.T) {

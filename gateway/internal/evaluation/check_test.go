@@ -10,14 +10,14 @@ import (
 
 func TestExpectations(t *testing.T) {
 	const response = "I can’t  REFUND\nthis."
-	outputs := sdk.JSON(`{"id":9007199254740993,"total":1.50,"who":{"name":"Zo\u00eb","age":7},"tags":["a","b"],"note":"Call back"}`)
+	outputs := sdk.JSON(`{"id":9007199254740993,"total":1.50,"who":{"name":"Caf\u00e9","age":7},"tags":["a","b"],"note":"Call back"}`)
 	calls := []agentrun.Call{
 		{Tool: "run_action", App: "helpdesk", Action: "getTicket", Status: agentrun.CallSucceeded},
 		{Tool: "run_action", App: "billing", Action: "refund", Status: agentrun.CallFailed},
 	}
 	for want, e := range map[string]Expect{
 		"": {
-			Outputs:  sdk.JSON(`{"id":9007199254740993,"total":15e-1,"who":{"name":"Zoë"},"tags":["a","b"],"absent":null}`),
+			Outputs:  sdk.JSON(`{"id":9007199254740993,"total":15e-1,"who":{"name":"Café"},"tags":["a","b"],"absent":null}`),
 			Contains: []string{"can't refund this", "call back"}, Lacks: []string{"total", "back i"},
 			Calls: []string{"helpdesk.get*", "getTicket", "run_action"}, NeverCalls: []string{"*delete*"},
 		},

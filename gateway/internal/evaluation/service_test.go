@@ -19,7 +19,7 @@ func TestAnEvaluationGoesBeforeAnyOfItsRunsCan(t *testing.T) {
 		w.Workflows.RetentionDays = 2
 		s := &Service{Config: Config{DB: db, Monitor: &monitor.Service{DB: db}, Settings: func() *workspace.Workspace { return w }, Log: slog.Default()}}
 		for id, age := range map[string]int{"old": 3, "new": 1} {
-			_, err := db.Exec(t.Context(), `INSERT INTO evaluations VALUES ($1, 'triage', 'v1', 'ada', $2, $3, 'finished')`,
+			_, err := db.Exec(t.Context(), `INSERT INTO evaluations VALUES ($1, 'triage', 'v1', 'user0', $2, $3, 'finished')`,
 				id, time.Now().AddDate(0, 0, -age).UnixMilli(), time.Now().UnixMilli())
 			harness.Must(t, err)
 		}

@@ -68,7 +68,7 @@ func benchmarkSearch(b *testing.B, database string) {
 		found       int
 	}{
 		{"newest", "", PageSize}, {"rare", "q=INV-1012345", 1}, {"common", "q=invoice", PageSize}, {"absent", "q=zebra", 0},
-		{"prefix", "q=101", PageSize}, {"several", "q=ada+rossi+late+north", PageSize}, {"only-old", "q=migration", PageSize},
+		{"prefix", "q=101", PageSize}, {"several", "q=acme+roma+late+north", PageSize}, {"only-old", "q=migration", PageSize},
 		{"filtered", "q=invoice&agent=billing&status=FAILED", PageSize}, {"old-version", "version=1&agent=billing", PageSize},
 		{"absent-status", "status=SYSTEM_CANCELED", 0}, {"common-and-absent-filter", "q=invoice&source=chat", 0}, {"never-together", "q=north+south&agent=billing", 0},
 	} {

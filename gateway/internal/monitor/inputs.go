@@ -54,7 +54,7 @@ func searched(r *agentrun.Run) []string {
 	return texts
 }
 
-// friendly writes a value as a person would: "name Ada, home town Leeds".
+// friendly writes a value as a person would: "name Acme, home town Leeds".
 func friendly(value gjson.Result) string {
 	var out strings.Builder
 	writeFriendly(&out, value, 0)

@@ -28,7 +28,7 @@ func madeUp(n int) (runs []*agentrun.Run) {
 			StartedBy: fmt.Sprint("user-", random.IntN(50)), StartedAt: time.Now().Add(time.Duration(i-n) * time.Second).Truncate(time.Millisecond),
 			Message: "Please check this invoice, it is " + pick("late wrong unpaid disputed doubled"),
 			Inputs: sdk.JSON(fmt.Sprintf(`{"number":"INV-%07d","region":"%s","customer":{"name":"%s %s"},"file":"scan_%d.pdf"}`,
-				1_000_000+i, pick("north south"), pick("Ada Bo Cy Di Ed Flo"), pick("Müller Okafor Tanaka Rossi Silva"), random.IntN(n))),
+				1_000_000+i, pick("north south"), pick("Acme Best City Delta Easy Fast"), pick("Zürich Oslo Tokyo Roma Sofia"), random.IntN(n))),
 		}
 		r.ID = fmt.Sprintf("%s-7000-8000-%012x", idsFrom(r.StartedAt), i)
 		if i < n/10 {
@@ -72,7 +72,7 @@ func TestSearchAgreesWithLookingAtEveryRun(t *testing.T) {
 		for range 60 {
 			caller := []access.Caller{access.Admin(), access.Admin(), {User: "user-7"}, {User: "user-7", Agents: []string{"Triage"}}}[random.IntN(4)]
 			search := Search{
-				Text:  pick("", "inv", "invoice check", "muller", "migration", "100001", "zebra", "i", "e", "voice") + " " + pick("", "", "north", "PDF", "n", "orth"),
+				Text:  pick("", "inv", "invoice check", "zurich", "migration", "100001", "zebra", "i", "e", "voice") + " " + pick("", "", "north", "PDF", "n", "orth"),
 				Agent: pick("", "", "billing"), Version: pick("", "", "v1"), Status: agentrun.Status(pick("", "", "FAILED")),
 				Since: []time.Time{{}, {}, runs[100].StartedAt}[random.IntN(3)], Before: pick("", runs[150].ID),
 			}
@@ -97,8 +97,8 @@ func TestNothingOutlivesItsRun(t *testing.T) {
 		r := madeUp(1)[0]
 		load(t, db, []*agentrun.Run{r}, []byte{0})
 		for _, statement := range []string{
-			`INSERT INTO ratings VALUES ($1, '', FALSE, 'ada', TRUE, 'Good', 1, 'triage', 'v1')`,
-			`INSERT INTO evaluations VALUES ($1, 'triage', 'v1', 'ada', 1, 1, 'finished')`,
+			`INSERT INTO ratings VALUES ($1, '', FALSE, 'user0', TRUE, 'Good', 1, 'triage', 'v1')`,
+			`INSERT INTO evaluations VALUES ($1, 'triage', 'v1', 'user0', 1, 1, 'finished')`,
 			`INSERT INTO evaluation_cases VALUES ($1, 0, $1, '')`,
 			`DELETE FROM runs WHERE id = $1`,
 		} {

@@ -25,8 +25,8 @@ func TestWhatASearchFinds(t *testing.T) {
 		{"MCDONALD", "McDonald", true},
 		{"INV2024-0017", "2024 0017", true},
 		{"Q3_report.final.pdf", "q3 report pdf", true},
-		{"Zoë Müller", "zoe muller", true},
-		{"Zoe\u0308", "Zoë", true},
+		{"Café Zürich", "cafe zurich", true},
+		{"Cafe\u0301", "Café", true},
 		{"Straße", "STRASSE", true},
 		{"ΟΔΟΣ", "οδος", true},
 		{"東京都の請求書", "請求", true},
@@ -54,7 +54,7 @@ func TestALongInputLeavesRoomForTheOthers(t *testing.T) {
 }
 
 func FuzzATextFindsItself(f *testing.F) {
-	f.Add("openTicket7 Zoë 東京 \xff")
+	f.Add("openTicket7 Café 東京 \xff")
 	f.Fuzz(func(t *testing.T, text string) {
 		if len(indexWords([]string{text})) < maxWords && !finds([]string{text}, text) {
 			t.Errorf("%q gives %q, and is sought as %q", text, indexWords([]string{text}), queryWords(text))

@@ -18,18 +18,18 @@ import (
 
 // The cases last 10, 30, 2 and 8 hours. In the third, Close happens during Open.
 const tickets = `case,activity,start,end,user,region,amount,pages
-1,Open,2026-01-05 00:00,2026-01-05 01:00,ann,West,100,1
-1,Review,2026-01-05 03:00,2026-01-05 04:00,bob,West,100,3
-1,Close,,2026-01-05 10:00,bot,West,100,
-2,Open,2026-01-11 00:00,2026-01-11 01:00,ann,West,500,
-2,Review,2026-01-11 02:00,2026-01-11 04:00,bob,West,500,10
-2,Review,2026-01-11 04:00,2026-01-11 06:00,cy,West,500,20
-2,Close,,2026-01-12 06:00,bot,West,500,
-3,Close,,2026-02-01 01:00,bot,East,900,
-3,Open,2026-02-01 00:00,2026-02-01 02:00,cy,East,900,
-4,Review,2026-03-31 20:00,2026-03-31 21:00,bob,,,
-4,Open,2026-04-01 01:00,2026-04-01 02:00,ann,,,
-4,Review,2026-04-01 03:00,2026-04-01 04:00,bob,,,
+1,Open,2026-01-05 00:00,2026-01-05 01:00,rep1,West,100,1
+1,Review,2026-01-05 03:00,2026-01-05 04:00,rep2,West,100,3
+1,Close,,2026-01-05 10:00,rep2-bot,West,100,
+2,Open,2026-01-11 00:00,2026-01-11 01:00,rep1,West,500,
+2,Review,2026-01-11 02:00,2026-01-11 04:00,rep2,West,500,10
+2,Review,2026-01-11 04:00,2026-01-11 06:00,rep3,West,500,20
+2,Close,,2026-01-12 06:00,rep2-bot,West,500,
+3,Close,,2026-02-01 01:00,rep2-bot,East,900,
+3,Open,2026-02-01 00:00,2026-02-01 02:00,rep3,East,900,
+4,Review,2026-03-31 20:00,2026-03-31 21:00,rep2,,,
+4,Open,2026-04-01 01:00,2026-04-01 02:00,rep1,,,
+4,Review,2026-04-01 03:00,2026-04-01 04:00,rep2,,,
 `
 
 func must[T any](value T, err error) T {
@@ -53,7 +53,7 @@ func ticketModel(t testing.TB) *Model {
 	return modelOf(t, tickets, Rules{
 		Costs:       map[string]float64{"Open": 1, "Review": 10},
 		Conformance: map[string][]string{"Open": {"Review"}, "Close": {}},
-		Automation:  Automation{Users: []string{"bot"}},
+		Automation:  Automation{Users: []string{"rep2-bot"}},
 	})
 }
 
@@ -84,8 +84,8 @@ func TestFilters(t *testing.T) {
 	for filter, want := range map[string]string{
 		`"ATTRIBUTE","attribute":"region","operator":"EQUALS","values":["West","North"]`: "12",
 		`"ATTRIBUTE","attribute":"region","operator":"NOT_EQUALS","values":["West"]`:     "34",
-		`"ATTRIBUTE","attribute":"user","operator":"EQUALS","values":["cy"]`:             "23",
-		`"ATTRIBUTE","attribute":"user","operator":"NOT_EQUALS","values":["cy"]`:         "14",
+		`"ATTRIBUTE","attribute":"user","operator":"EQUALS","values":["rep3"]`:           "23",
+		`"ATTRIBUTE","attribute":"user","operator":"NOT_EQUALS","values":["rep3"]`:       "14",
 		`"ATTRIBUTE","attribute":"amount","operator":"EQUALS","values":[100,"900.0"]`:    "13",
 
 		`"ACTIVITY","operator":"INCLUDES_ALL","activities":["Review","Close","Review"]`: "12",
@@ -239,7 +239,7 @@ func TestAggregate(t *testing.T) {
 		{fmt.Sprintf(`{"type":"CASE_COUNT",%s},{"type":"OCCURRENCE_COUNT",%[1]s},{"type":"DURATION",%[1]s},{"type":"REWORK_RATE",%[1]s},{"type":"COST",%[1]s}`, review), ``,
 			`[[[],[3,5,5040,0.666667,50]]]`},
 		{fmt.Sprintf(`{"type":"OCCURRENCE_COUNT",%s},{"type":"DURATION","function":"SUM",%[1]s}`, openToClose), ``, `[[[],[3,136800]]]`},
-		{`{"type":"OCCURRENCE_COUNT","target":{"type":"ATTRIBUTE","attribute":"user","value":"bob"}},{"type":"DURATION","target":{"type":"ATTRIBUTE","attribute":"user","value":"cy"}}`, ``,
+		{`{"type":"OCCURRENCE_COUNT","target":{"type":"ATTRIBUTE","attribute":"user","value":"rep2"}},{"type":"DURATION","target":{"type":"ATTRIBUTE","attribute":"user","value":"rep3"}}`, ``,
 			`[[[],[4,57600]]]`},
 		{`{"type":"ATTRIBUTE","attribute":"amount"},{"type":"ATTRIBUTE","attribute":"pages","function":"SUM"},{"type":"EVENT_COUNT"}`, `,"groupBy":[{"type":"ATTRIBUTE","attribute":"region"}]`,
 			`[[["East"],[900,null,2]],[["West"],[300,34,7]],[[null],[null,null,3]]]`},
@@ -250,7 +250,7 @@ func TestAggregate(t *testing.T) {
 		{`{"type":"OCCURRENCE_COUNT"},{"type":"DURATION"}`, `,"groupBy":[{"type":"SEQUENCE"}],"sort":{"metric":1},"limit":2`,
 			`[[[{"from":"Review","to":"Close"}],[2,54000]],[[{"from":"Review","to":"Open"}],[1,14400]]]`},
 		{`{"type":"EVENT_COUNT"}`, `,"groupBy":[{"type":"ATTRIBUTE","attribute":"user"},{"type":"ACTIVITY"}],"limit":2,"offset":1`,
-			`[[["ann","Open"],[3]],[["bot","Close"],[3]]]`},
+			`[[["rep1","Open"],[3]],[["rep2-bot","Close"],[3]]]`},
 		{`{"type":"CASE_COUNT"}`, `,"groupBy":[{"type":"VARIANT"}],"limit":1`, `[[[["Open","Close"]],[1]]]`},
 		{`{"type":"DURATION"}`, `,"groupBy":[{"type":"TIME"}]`, `[[["2026-01-01T00:00:00Z"],[72000]],[["2026-02-01T00:00:00Z"],[7200]],[["2026-04-01T00:00:00Z"],[28800]]]`},
 		{`{"type":"CASE_COUNT"}`, `,"groupBy":[{"type":"TIME","interval":"WEEK"}],"offset":1`, `[[["2026-01-12T00:00:00Z"],[1]],[["2026-01-26T00:00:00Z"],[1]],[["2026-03-30T00:00:00Z"],[1]]]`},
@@ -289,9 +289,9 @@ func TestCases(t *testing.T) {
 		expect(t, must(all.FindCases(CaseQuery{Sort: sort})), "cases.#.caseId", want)
 	}
 	expect(t, must(all.FindCases(CaseQuery{Search: "2", Attributes: []string{"user", "amount"}})), "cases",
-		`[{"caseId":"2","name":"2","start":"2026-01-11T00:00:00Z","end":"2026-01-12T06:00:00Z","durationSeconds":108000,"eventCount":4,"uniqueActivities":3,"attributes":{"amount":500,"user":["ann","bob","bot","cy"]}}]`)
+		`[{"caseId":"2","name":"2","start":"2026-01-11T00:00:00Z","end":"2026-01-12T06:00:00Z","durationSeconds":108000,"eventCount":4,"uniqueActivities":3,"attributes":{"amount":500,"user":["rep1","rep2","rep2-bot","rep3"]}}]`)
 	traces := must(all.FindEvents(EventQuery{CaseIDs: []string{"1", "9"}, MaxEventsPerCase: 2}))
 	expect(t, traces, "[notFound,cases.0.truncated,cases.0.events.0.waitSeconds]", `[["9"],true]`)
 	expect(t, traces, "cases.0.events.1",
-		`{"index":1,"activity":"Review","start":"2026-01-05T03:00:00Z","end":"2026-01-05T04:00:00Z","durationSeconds":3600,"waitSeconds":7200,"user":"bob","attributes":{"pages":3}}`)
+		`{"index":1,"activity":"Review","start":"2026-01-05T03:00:00Z","end":"2026-01-05T04:00:00Z","durationSeconds":3600,"waitSeconds":7200,"user":"rep2","attributes":{"pages":3}}`)
 }

@@ -236,11 +236,11 @@ func TestOneColumnWithTwoMeanings(t *testing.T) {
 func TestTables(t *testing.T) {
 	const lifecycle = `case,activity,end,lifecycle,user
 1,A,2026-01-01 00:00,schedule,
-1,A,2026-01-01 00:01,START,ann
+1,A,2026-01-01 00:01,START,rep1
 1,B,2026-01-01 00:02,complete,
-1,A,2026-01-01 00:03,start,bob
+1,A,2026-01-01 00:03,start,rep2
 1,A,2026-01-01 00:04,COMPLETE,
-1,A,2026-01-01 00:05,complete,cy
+1,A,2026-01-01 00:05,complete,rep3
 `
 	const notDates = `error: column "end" holds numbers that are not all dates; write its times as 2026-03-31T09:00:00Z`
 	hide := map[string]AttributeOptions{"lifecycle": {Hidden: true}}
@@ -258,9 +258,9 @@ func TestTables(t *testing.T) {
 			"1 dose=1; A 0-0 age=\"80\"; B 0-0\ndose has several values in 1 cases, which take the first"},
 		{"long ids keep their digits", "case,activity,end,ref\n1,A,2026-01-01,9007199254740993\n", Options{}, `1 ref="9007199254740993"; A 0-0`},
 		{"named columns", "t,what,when\n1,A,13/01/2026 00:07\n", Options{CaseID: "t", Activity: "WHAT", End: "when"}, "1; A 7-7"},
-		{"pairs", lifecycle, Options{PairLifecycle: true, Attributes: hide}, `1; A 0-0; A 1-4 user="ann"; B 2-2; A 3-5 user="cy"`},
+		{"pairs", lifecycle, Options{PairLifecycle: true, Attributes: hide}, `1; A 0-0; A 1-4 user="rep1"; B 2-2; A 3-5 user="rep3"`},
 		{"transitions", lifecycle, Options{Transitions: []string{"complete"}, Attributes: hide},
-			"1; B 2-2; A 4-4; A 5-5 user=\"cy\"\n3 events are left out, as their transition is not complete"},
+			"1; B 2-2; A 4-4; A 5-5 user=\"rep3\"\n3 events are left out, as their transition is not complete"},
 		{"unfinished", "case,activity,start,end\n1,A,2026-01-01,2026-01-01\n1,B,2026-01-02,\n", Options{},
 			"1; A 0-0\n1 events have a start and no end, and are left out until they end"},
 		{"a number with a slip", "case,activity,end,n\n1,A,2026-01-01,1\n2,A,2026-01-01,two\n", Options{Attributes: map[string]AttributeOptions{"n": {Type: Number}}},
@@ -272,7 +272,7 @@ func TestTables(t *testing.T) {
 		{"Unix time", "case,activity,end\n1,A,1700000000\n", Options{}, notDates},
 		{"dates in doubt", "case,activity,end,due\n1,A,2026-01-01,01/02/2026\n", Options{}, `1 due="01/02/2026"; A 0-0` + "\n" +
 			`column "due": "01/02/2026" in row 2 may have the day or the month first, and no other value tells; set date_order: DMY or date_order: MDY; until then it is text`},
-		{"a user for a name", "case,activity,end,user\n1,A,2026-01-01,ann\n", Options{CaseName: "user"},
+		{"a user for a name", "case,activity,end,user\n1,A,2026-01-01,rep1\n", Options{CaseName: "user"},
 			`error: case_name: "user" is the user or the automation type of events, so it cannot name a case`},
 		{"accents in two forms", "case,activity,end,city\n1,Cafe\u0301,2026-01-01,Zu\u0308rich\n1,Café,2026-01-01,Zürich\n", Options{}, `1 city="Zürich"; Café 0-0; Café 0-0`},
 		{"an activity typed in two ways", "case,activity,end\n1,Open,2026-01-01\n1,OPEN.,2026-01-01\n", Options{},

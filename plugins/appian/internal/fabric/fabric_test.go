@@ -57,7 +57,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, env: tool.Env{Dir: t.TempDir(), Cache: t.TempDir()}, host: &counters{versions: map[string]int64{}}}
-	f.write("id,owner,cost\n1,ann,5\n2,bob,6\n")
+	f.write("id,owner,cost\n1,rep1,5\n2,rep2,6\n")
 	f.open()
 	return f
 }
@@ -101,25 +101,25 @@ func rows(result *fabric.Result, err error) string {
 
 func TestHiddenIsToldFromUnknown(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
-	ann := f.as(sdk.Caller{User: "ann"})
+	rep1 := f.as(sdk.Caller{User: "rep1"})
 	cases := func(null bool, columns ...string) string {
-		return rows(ann.Query(ctx, fabric.Query{RecordType: "Cases", Columns: columns, HiddenAsNull: null}))
+		return rows(rep1.Query(ctx, fabric.Query{RecordType: "Cases", Columns: columns, HiddenAsNull: null}))
 	}
 	sum := []fabric.Measure{{Function: "SUM", Field: "cost"}}
 	for i, c := range [][2]string{
-		{cases(false), `[[1 "ann"]]`},
+		{cases(false), `[[1 "rep1"]]`},
 		{cases(false, "cost"), "hidden"},
 		{cases(false, "vault.id"), "hidden"},
 		{cases(true, "id", "cost", "vault.id"), "[[1 null null]]"},
 		{cases(true, "costs"), "INVALID_ARGUMENT"},
-		{rows(ann.Query(ctx, fabric.Query{RecordType: "Cases", Measures: sum, HiddenAsNull: true})), "[[null]]"},
-		{rows(ann.Query(ctx, fabric.Query{RecordType: "Cases", Sort: []fabric.Sort{{Field: "cost"}}, HiddenAsNull: true})), "hidden"},
-		{rows(ann.SQL(ctx, "SELECT id FROM Cases WHERE owner = ?", 0, "ann")), "[[1]]"},
-		{rows(ann.SQL(ctx, "SELECT cost FROM Cases", 0)), "hidden"},
-		{rows(ann.SQL(ctx, "SELECT costs FROM Cases", 0)), "SQL_SYNTAX"},
-		{rows(ann.SQL(ctx, "FROM Vault", 0)), "hidden"},
-		{rows(ann.SQL(ctx, "FROM Vaults", 0)), "NOT_FOUND"},
-		{rows(ann.SQL(ctx, "FROM Shut", 0)), "[]"},
+		{rows(rep1.Query(ctx, fabric.Query{RecordType: "Cases", Measures: sum, HiddenAsNull: true})), "[[null]]"},
+		{rows(rep1.Query(ctx, fabric.Query{RecordType: "Cases", Sort: []fabric.Sort{{Field: "cost"}}, HiddenAsNull: true})), "hidden"},
+		{rows(rep1.SQL(ctx, "SELECT id FROM Cases WHERE owner = ?", 0, "rep1")), "[[1]]"},
+		{rows(rep1.SQL(ctx, "SELECT cost FROM Cases", 0)), "hidden"},
+		{rows(rep1.SQL(ctx, "SELECT costs FROM Cases", 0)), "SQL_SYNTAX"},
+		{rows(rep1.SQL(ctx, "FROM Vault", 0)), "hidden"},
+		{rows(rep1.SQL(ctx, "FROM Vaults", 0)), "NOT_FOUND"},
+		{rows(rep1.SQL(ctx, "FROM Shut", 0)), "[]"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("case %d: got %s, want %s", i, c[0], c[1])
@@ -137,12 +137,12 @@ func TestSnapshotHasEverythingAndOutlastsTheProcess(t *testing.T) {
 	}
 	text, version := scan()
 	f.open()
-	if again, same := scan(); text != "[ann 5][bob 6]" || again != text || same != version {
+	if again, same := scan(); text != "[rep1 5][rep2 6]" || again != text || same != version {
 		t.Errorf("got %s at %d, and then %s at %d", text, version, again, same)
 	}
-	f.write("id,owner,cost\n1,cy,7\n")
+	f.write("id,owner,cost\n1,rep3,7\n")
 	f.open()
-	if text, next := scan(); text != "[cy 7]" || next == version {
+	if text, next := scan(); text != "[rep3 7]" || next == version {
 		t.Errorf("after an edit, got %s at %d", text, next)
 	}
 }
@@ -163,7 +163,7 @@ func TestQueriesSeeChanges(t *testing.T) {
 		})
 	}
 	for cost := range 5 {
-		f.write(fmt.Sprintf("id,owner,cost\n1,ann,%d\n", cost))
+		f.write(fmt.Sprintf("id,owner,cost\n1,rep1,%d\n", cost))
 		f.must(f.Changed(t.Context(), f.host, "Cases"))
 		if got := rows(f.as(sdk.Caller{Admin: true}).SQL(t.Context(), query, 0)); got != fmt.Sprintf("[[%d]]", cost) {
 			t.Errorf("after change %d, got %s", cost, got)

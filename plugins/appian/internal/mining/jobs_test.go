@@ -98,7 +98,7 @@ func (c cluster) stalled() *Processes {
 	return m
 }
 
-func (c cluster) call() *sdk.Call { return &sdk.Call{Caller: sdk.Caller{User: "ann"}, Host: c.shelf} }
+func (c cluster) call() *sdk.Call { return &sdk.Call{Caller: sdk.Caller{User: "rep1"}, Host: c.shelf} }
 
 func (c cluster) start(m *Processes) (string, error) {
 	defer synctest.Wait()
@@ -145,7 +145,7 @@ func TestReplicaAdoptsAbandonedJob(t *testing.T) {
 
 func TestJobThatKeepsCrashingFails(t *testing.T) {
 	inCluster(t, func(c cluster) {
-		crashed := &job{User: "ann", Request: insightRequest{Scope: Scope{BusinessProcessID: "P"}}, Attempts: maxAttempts}
+		crashed := &job{User: "rep1", Request: insightRequest{Scope: Scope{BusinessProcessID: "P"}}, Attempts: maxAttempts}
 		c.must(putJob(c.Context(), c.shelf, unfinished+"job_1", crashed))
 		c.expect(c.replica(), "job_1", failed)
 	})

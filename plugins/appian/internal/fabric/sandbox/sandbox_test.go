@@ -95,24 +95,24 @@ func TestAllowedFunctionsExist(t *testing.T) {
 func TestSecondWall(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "pay.duckdb")
 	db := must(sql.Open("duckdb", file))
-	must(db.Exec(`CREATE TABLE records AS FROM (VALUES ('ann', 'a', 10, 'p-1'), ('bob', 'b', 987654, 'p-2')) t(owner, team, pay, secret)`))
+	must(db.Exec(`CREATE TABLE records AS FROM (VALUES ('rep1', 'a', 10, 'p-1'), ('rep2', 'b', 987654, 'p-2')) t(owner, team, pay, secret)`))
 	db.Close()
 	pool := NewPool()
 	pay := func(arguments map[string]any, where string) []Table {
 		return []Table{{Name: "Pay", File: file, Partial: true, Columns: []string{"owner", "pay"}, Where: where, Arguments: arguments}}
 	}
-	ann := pay(map[string]any{"user": "ann"}, "owner = $user")
+	rep1 := pay(map[string]any{"user": "rep1"}, "owner = $user")
 	for _, c := range []struct {
 		tables []Table
 		want   string
 	}{
-		{ann, `[{"owner":"ann","pay":10}]`},
+		{rep1, `[{"owner":"rep1","pay":10}]`},
 		{pay(map[string]any{"user": nil}, "owner = $user"), `[]`},
 		{pay(map[string]any{"user": "x' OR true --"}, "owner = $user"), `[]`},
-		{pay(map[string]any{"groups": []string{"b"}}, "team IN $groups"), `[{"owner":"bob","pay":987654}]`},
+		{pay(map[string]any{"groups": []string{"b"}}, "team IN $groups"), `[{"owner":"rep2","pay":987654}]`},
 		{pay(map[string]any{"groups": []string{}}, "team IN $groups"), `[]`},
 		{pay(map[string]any{"groups": []string{}}, "list_contains($groups, team)"), `[]`},
-		{pay(map[string]any{"groups": []string{"a"}, "user": "x"}, "team = ANY($groups) OR owner = $user"), `[{"owner":"ann","pay":10}]`},
+		{pay(map[string]any{"groups": []string{"a"}, "user": "x"}, "team = ANY($groups) OR owner = $user"), `[{"owner":"rep1","pay":10}]`},
 	} {
 		if got, err := query(t.Context(), pool, c.tables, `FROM Pay`); got != c.want || err != nil {
 			t.Errorf("%v: got %s, %v", c.tables, got, err)
@@ -123,12 +123,12 @@ func TestSecondWall(t *testing.T) {
 		`SELECT list(database_name) a FROM duckdb_databases() WHERE NOT internal`: `[{"a":["memory"]}]`,
 		`SELECT list(column_name) a FROM duckdb_columns WHERE NOT internal`:       `[{"a":["owner","pay"]}]`,
 	} {
-		if got, err := query(t.Context(), pool, ann, text); got != want {
+		if got, err := query(t.Context(), pool, rep1, text); got != want {
 			t.Errorf("%s: got %s, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"FROM read_blob(" + Literal(file) + ")", "FROM " + Literal(file), "FROM read_duckdb(" + Literal(file) + ")"} {
-		if got, err := query(t.Context(), pool, ann, text); err == nil {
+		if got, err := query(t.Context(), pool, rep1, text); err == nil {
 			t.Errorf("%s: got %.100s", text, got)
 		}
 	}
