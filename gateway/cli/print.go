@@ -93,6 +93,9 @@ func (p *printer) fail(err error) {
 	if len(e.Problems) == 0 {
 		line(p.err, "patchbay: %s", err)
 		p.printRemedy("", e.Suggestions, e.Hint)
+		if len(e.ValidValues) > 0 {
+			line(p.err, "Valid: %s", strings.Join(e.ValidValues, ", "))
+		}
 	}
 	for _, problem := range e.Problems {
 		line(p.err, "patchbay: %s: %s", problem.Field, problem.Message)

@@ -31,6 +31,18 @@ func casesAboutConnectivity(t *testing.T, client *harness.Client) string {
 		cases.Get("sqlReferenceName").Str)).Get("results.#.id").Raw
 }
 
+func TestTheSampleDeskWithoutAServer(t *testing.T) {
+	w := sample(t)
+	harness.Contains(t, w.Try("call", "appian", "appian_data_fabric_sql_query", "query=FROM Cases").Stderr, "Support_Case")
+	job := w.Run("call", "appian", "appian_start_insights", "businessProcessId=Case Handling", "--json").Get("response_content.jobId").Str
+	var status harness.Output
+	harness.Eventually(t, "the job ends", func() bool {
+		status = w.Run("call", "appian", "appian_get_insights_status", "jobId="+job, "--json")
+		return status.Get("response_content.status").Str == "COMPLETED"
+	})
+	harness.Contains(t, status.Get("response_content.insights.0.factors").Raw, "Billing")
+}
+
 func TestTheSampleDesk(t *testing.T) {
 	w := sample(t)
 	key := w.Run("key", "create", "--user", "analyst", "--agent", "default", "--json").Get("key").Str

@@ -1,6 +1,7 @@
 package mining
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -33,6 +34,8 @@ const (
 	abandoned = 15 * time.Second
 	// maxAttempts stops a job that takes its process down from doing so for ever.
 	maxAttempts = 5
+	// statusWait is how long a question about a job waits for its end, which most reach sooner.
+	statusWait = 2 * time.Second
 )
 
 // The statuses of a job.
@@ -78,7 +81,10 @@ type jobs struct {
 	own   map[string]*ownJob
 }
 
-type ownJob struct{ user, status string }
+type ownJob struct {
+	user, status string
+	done         chan struct{}
+}
 
 // claim takes a job on, and reports false if that was already done.
 func (j *jobs) claim(id, user string) (bool, error) {
@@ -97,7 +103,7 @@ func (j *jobs) claim(id, user string) (bool, error) {
 		return false, sdk.Errorf(sdk.CodeRateLimited, "too many insight jobs are unfinished: the limits are %d for a person and %d in all", maxJobsEach, maxJobs).
 			WithHint("wait for one to finish")
 	}
-	j.own[id] = &ownJob{user, pending}
+	j.own[id] = &ownJob{user, pending, make(chan struct{})}
 	return true, nil
 }
 
@@ -106,6 +112,7 @@ func (j *jobs) set(id, status string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.own[id].status = status; status == "" {
+		close(j.own[id].done)
 		delete(j.own, id)
 	}
 }
@@ -117,6 +124,21 @@ func (j *jobs) status(id string) string {
 		return own.status
 	}
 	return ""
+}
+
+// await returns when this process is not running a job, or after [statusWait].
+func (j *jobs) await(ctx context.Context, id string) {
+	j.mu.Lock()
+	own := j.own[id]
+	j.mu.Unlock()
+	if own == nil {
+		return
+	}
+	select {
+	case <-own.done:
+	case <-ctx.Done():
+	case <-time.After(statusWait):
+	}
 }
 
 // jobPrefix starts the ids of a user's jobs, which then sort by age.
@@ -304,5 +326,9 @@ func (m *Processes) jobStatus(ctx context.Context, call *sdk.Call, id string) (j
 		}
 		m.adopt(host, id, j, stored)
 	}
-	return jobStatus{JobID: id, Status: status}, nil
+	m.jobs.await(ctx, id)
+	if j, _, err := getJob(ctx, call.Host, finished+id); err == nil && j != nil {
+		return j.Outcome, nil
+	}
+	return jobStatus{JobID: id, Status: cmp.Or(m.jobs.status(id), status)}, nil
 }

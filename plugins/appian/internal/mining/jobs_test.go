@@ -137,7 +137,6 @@ func TestReplicaAdoptsAbandonedJob(t *testing.T) {
 		c.expect(other, id, pending)
 		c.expect(other, id, pending)
 		time.Sleep(abandoned)
-		c.expect(other, id, pending)
 		c.expect(other, id, completed)
 		c.expect(stalled, id, completed)
 	})
