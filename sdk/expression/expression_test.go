@@ -153,6 +153,7 @@ func TestErrors(t *testing.T) {
 		{`$json.a and $json.b`, `use && || !`},
 		{`$json.a || 1 ?? 2`, `parentheses around ??`},
 		{`1 +`, `ends too soon`},
+		{"1" + strings.Repeat("+1", 999), `limit of 1000 levels`},
 		{`x => x`, `a function is not supported here`},
 		{`1) + (2`, `parentheses do not match`},
 		{`$('Fetch').item.json`, `$node["name"].json`},

@@ -2,6 +2,7 @@ package expression
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -120,6 +121,10 @@ func parseScript(code string) (js.IExpr, error) {
 	// The parentheses make a leading brace an object rather than a block.
 	script, err := js.Parse(parse.NewInputString("("+code+"\n)"), js.Options{})
 	if located, ok := errors.AsType[*parse.Error](err); ok {
+		// The parser gives this fault no type of its own.
+		if strings.Contains(located.Message, "too many nested") {
+			return nil, fmt.Errorf("it is nested or chained past the limit of %d levels, in which a method call takes two", js.NestedExprLimit)
+		}
 		if located.Line > strings.Count(code, "\n")+1 {
 			return nil, errors.New("the expression ends too soon")
 		}

@@ -100,9 +100,13 @@ func (p *csvParser) evenness(from int) (score, width int) {
 	return score + split + alike, width
 }
 
+func rowTooLong(line int) error {
+	return tooLarge("row %d is longer than the limit of %s; it may have a quote that is never closed", line, humanize.IBytes(MaxRowBytes))
+}
+
 func (p *csvParser) refill() (err error) {
 	if len(p.block) > MaxRowBytes {
-		return tooLarge("row %d is longer than the limit of %s; it may have a quote that is never closed", p.line, humanize.IBytes(MaxRowBytes))
+		return rowTooLong(p.line)
 	}
 	p.block, p.last, err = extend(p.block, p.content, &p.buffer)
 	return err
@@ -117,6 +121,8 @@ func (p *csvParser) next() (record, error) {
 		before := p.block
 		row, err := p.parse()
 		switch {
+		case err == nil && len(before)-len(p.block) > MaxRowBytes+len("\r\n"):
+			return row, rowTooLong(row.line)
 		case err == nil && !utf8.ValidString(before[:len(before)-len(p.block)]):
 			return row, invalid("row %d is not UTF-8; save the file as CSV UTF-8, or set encoding, as in windows-1252", row.line)
 		case err == nil || !errors.Is(err, errShort):

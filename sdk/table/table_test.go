@@ -169,6 +169,7 @@ func TestLimits(t *testing.T) {
 		"limit of 5 cells":       {clean, table.Options{MaxCells: 5}},
 		"limit of 1.0 MiB":       {gzipped(strings.Repeat("a\n", 1<<20)), table.Options{MaxBytes: 1 << 20}},
 		"limit of 16384 columns": {strings.Repeat("a,", table.MaxColumns), table.Options{}},
+		"row 2 is longer":        {"a\n" + strings.Repeat("x", table.MaxRowBytes+2) + "\n", table.Options{}},
 		"limit of 16 MiB":        {"a\n\"" + strings.Repeat("x", 2*table.MaxRowBytes+1), table.Options{}},
 	} {
 		_, err := table.Read("t.csv", []byte(c.text), c.options)

@@ -59,17 +59,24 @@ type serverList struct {
 
 // readServers returns nil if the file is not a client's settings.
 func readServers(path string) *serverList {
-	if info, err := os.Stat(path); err != nil || info.Size() > maxSettingsBytes {
+	if info, err := os.Stat(path); err != nil || info.Size() > workspace.MaxMessageBytes {
 		return nil
 	}
 	text, err := workspace.ReadText(path)
 	if err != nil || !strings.Contains(text, `ervers"`) {
 		return nil
 	}
+	surely := strings.Contains(text, `"mcpServers"`) && !strings.Contains(text, `"paths"`)
+	if len(text) > maxSettingsBytes {
+		if surely {
+			return &serverList{err: fmt.Errorf("%s is over the limit of %d MiB for a client's settings; copy its mcpServers to a file of their own", path, maxSettingsBytes>>20)}
+		}
+		return nil
+	}
 	// The editors allow comments and trailing commas.
 	data, syntaxErr := hujson.Standardize([]byte(text))
 	if syntaxErr != nil {
-		if strings.Contains(text, `"mcpServers"`) && !strings.Contains(text, `"paths"`) {
+		if surely {
 			return &serverList{err: fmt.Errorf("%s: %w", path, syntaxErr)}
 		}
 		return nil

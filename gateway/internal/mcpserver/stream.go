@@ -84,7 +84,7 @@ func ReadLine(r *bufio.Reader, limit int64) (line []byte, whole bool, err error)
 		chunk, err = r.ReadSlice('\n')
 		if whole {
 			line = append(line, chunk...)
-			whole = int64(len(line)) <= limit
+			whole = int64(len(bytes.TrimSuffix(line, []byte("\n")))) <= limit
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return bytes.TrimSpace(line), whole, err

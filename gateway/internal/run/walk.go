@@ -184,7 +184,7 @@ func (w *walk) visit(v visit) error {
 	step := &Step{ID: f.prefix + n.ID, NodeID: n.ID, Type: string(n.Type), Status: Succeeded}
 	if len(w.journal) >= maxSteps || w.bytes > maxDataBytes {
 		step.took(started)
-		step.Status, step.Error = Failed, sdk.Errorf(sdk.CodeTooLarge, "a run may have %d steps, and %d MB of their inputs and outputs",
+		step.Status, step.Error = Failed, sdk.Errorf(sdk.CodeTooLarge, "a run may have %d steps, and %d MiB of their inputs and outputs",
 			maxSteps, maxDataBytes>>20).WithHint("narrow replies with response_projection, or split the work between runs")
 		w.halt(step)
 		return nil

@@ -73,7 +73,7 @@ func (s Settings) loadAction(ctx context.Context, host sdk.Host, to destination)
 		case next == "" || next == before:
 			return nil, sdk.Errorf(sdk.CodeUpstreamError, "the list cannot be read to its end: %s", cmp.Or(incomplete, "its pages repeat"))
 		case calls == maxCalls || all.Len() > table.DefaultMaxBytes/2:
-			return nil, sdk.Errorf(sdk.CodeTooLarge, "the list goes on past the limit of %d calls or 1 GiB; ask for larger pages, or fewer rows, in arguments", maxCalls)
+			return nil, sdk.Errorf(sdk.CodeTooLarge, "the list goes on past the limit of %d calls, of up to 100 pages each, or 1 GiB; ask for larger pages, or fewer rows, in arguments", maxCalls)
 		}
 		if err := merge(arguments, sdk.JSON(next)); err != nil {
 			return nil, err
