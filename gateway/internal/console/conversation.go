@@ -12,6 +12,7 @@ import (
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/agentrun"
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 // redrawInterval paces a growing text, which is rendered whole each time.
@@ -112,7 +113,7 @@ func (v *visit) followAnswer() error {
 	}
 	v.w.Header().Set("Content-Type", "application/x-ndjson")
 	v.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold it back
-	encoder := jsontext.NewEncoder(v.w, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	encoder := jsontext.NewEncoder(v.w, lenient.Options())
 	send := func(n news) bool {
 		return json.MarshalEncode(encoder, n) == nil && http.NewResponseController(v.w).Flush() == nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 	"github.com/patchbay-gateway/patchbay/sdk/suggest"
 )
 
@@ -57,7 +58,7 @@ type checker struct {
 // check reports all of a spec's faults, under the name of the field that holds it.
 func check(field string, doc sdk.JSON, rule pathRule) error {
 	spec := gjson.ParseBytes(doc)
-	if !spec.IsObject() || !doc.IsValid(lenient()) {
+	if !spec.IsObject() || !doc.IsValid(lenient.Options()) {
 		return sdk.Invalid(sdk.Problem{Field: field, Message: "must be an object with root and elements", Hint: catalogHint})
 	}
 	c := &checker{

@@ -26,6 +26,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 	"github.com/patchbay-gateway/patchbay/templates"
 )
 
@@ -47,6 +48,6 @@ func HostScript() string { return templates.Host }
 func WidgetWith(v *View) string {
 	const slot = `<script id="view" type="application/json">`
 	inert := jsontext.Value(bytes.Clone(v.JSON()))
-	_ = inert.Compact(jsontext.EscapeForHTML(true), jsontext.PreserveRawStrings(false), lenient()) // a view is valid JSON
+	_ = inert.Compact(jsontext.EscapeForHTML(true), jsontext.PreserveRawStrings(false), lenient.Options()) // a view is valid JSON
 	return strings.Replace(templates.Widget, slot+"null", slot+string(inert), 1)
 }

@@ -7,21 +7,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
-
-// lenient accepts what upstreams really send.
-func lenient() json.Options {
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
 
 func encode(value any) sdk.JSON {
 	// With these options, plain data always encodes.
-	encoded, _ := json.Marshal(value, json.Deterministic(true), lenient())
+	encoded, _ := lenient.Marshal(value)
 	return encoded
 }
 
@@ -79,7 +74,7 @@ func segments(pointer string) (names []string) {
 
 // deeperThan reports whether a document nests more than a number of levels.
 func deeperThan(doc sdk.JSON, levels int) bool {
-	for d := jsontext.NewDecoder(bytes.NewBuffer(doc), lenient()); d.StackDepth() <= levels; {
+	for d := jsontext.NewDecoder(bytes.NewBuffer(doc), lenient.Options()); d.StackDepth() <= levels; {
 		if _, err := d.ReadToken(); err != nil {
 			return false
 		}
@@ -91,7 +86,7 @@ func deeperThan(doc sdk.JSON, levels int) bool {
 func quoteInexact(doc sdk.JSON) sdk.JSON {
 	var out sdk.JSON
 	copied := 0
-	for d := jsontext.NewDecoder(bytes.NewBuffer(doc), lenient()); ; {
+	for d := jsontext.NewDecoder(bytes.NewBuffer(doc), lenient.Options()); ; {
 		token, err := d.ReadToken()
 		if err != nil {
 			return append(out, doc[copied:]...)

@@ -70,17 +70,18 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 	t.Annotations = annotations(action.ReadOnly, !action.ReadOnly && action.Type != sdk.TypeAdd, true)
 	t.Meta = metaOf(detail.Meta)
 
-	app, id, bare, hasWidget := action.App.Name, action.ID, action.Bare, widgetOf(detail.Meta) != ""
+	present := answerOf
+	if action.Bare {
+		present = bareAnswer
+	}
+	app, id, hasWidget := action.App.Name, action.ID, widgetOf(detail.Meta) != ""
 	return server.ServerTool{Tool: t, Handler: handler(func(ctx context.Context, c *toolCall) (*answer, error) {
 		request := invoke.Request{Tool: c.name, App: app, Action: id, Arguments: c.arguments}
 		if renames {
 			request.Arguments = safename.Restore(schema, c.arguments)
 		}
 		reply := s.Invoker.Run(ctx, c.actor, request)
-		a := answerOf(reply)
-		if bare && reply.Err == nil {
-			a = bareAnswer(reply)
-		}
+		a := present(reply)
 		a.meta = reply.Meta
 		if hasWidget && reply.Content.Kind() == '{' {
 			a.structured = reply.Content
@@ -90,7 +91,7 @@ func (s *Server) listedTool(action *catalog.Action) (server.ServerTool, error) {
 }
 
 // listedSchema is in the plain form that every client accepts, unless a plugin lists a
-// tool whose schema names its dialect, stands alone and has nothing pinned.
+// tool whose schema names its dialect, is all its arguments and has nothing pinned.
 func listedSchema(action *catalog.Action, detail *catalog.Detail) sdk.JSON {
 	if action.Bare && !action.Pinned() && detail.Params == nil && gjson.GetBytes(detail.Input, "$schema").Exists() {
 		return detail.Input
@@ -98,11 +99,11 @@ func listedSchema(action *catalog.Action, detail *catalog.Detail) sdk.JSON {
 	return detail.Signature.InputSchema()
 }
 
-// bareAnswer is a result without the gateway's envelope, unless it was too large.
+// bareAnswer is a result without the gateway's envelope, unless it failed or was too large.
 func bareAnswer(reply *invoke.Reply) *answer {
 	a := &answer{text: []byte(reply.Text), media: reply.Media}
 	switch {
-	case reply.Stored != nil && reply.Text == "":
+	case reply.Err != nil, reply.Stored != nil && reply.Text == "":
 		return answerOf(reply)
 	case reply.Stored != nil:
 		a.note = string(reply.AppendJSON(nil))

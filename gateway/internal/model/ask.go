@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/patchbay-gateway/patchbay/gateway/internal/workspace"
+	"github.com/patchbay-gateway/patchbay/sdk/lenient"
 )
 
 const (
@@ -136,7 +136,7 @@ func (m *Models) send(ctx context.Context, to route, model string, q *question, 
 		wire = anthropic{}
 	}
 	url, header, value := wire.request(to, model, q, avoid)
-	body, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	body, err := json.Marshal(value, lenient.Options())
 	if err != nil {
 		return err
 	}

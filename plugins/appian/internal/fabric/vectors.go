@@ -5,11 +5,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/patchbay-gateway/patchbay/sdk"
+	"github.com/patchbay-gateway/patchbay/sdk/text"
 )
 
 const (
@@ -32,12 +32,10 @@ func newVectors() *vectors {
 	return &vectors{cache}
 }
 
-func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxEmbedded)], "") }
-
 // similarities returns the cosine of a query with each text. It fails with
 // [sdk.CodeUnavailable] if the gateway has no model.
 func (v *vectors) similarities(ctx context.Context, host sdk.Host, query string, texts []string) ([]float64, error) {
-	first, err := host.Embed(ctx, []string{probe, clip(query)})
+	first, err := host.Embed(ctx, []string{probe, text.Prefix(query, maxEmbedded)})
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +53,7 @@ func (v *vectors) similarities(ctx context.Context, host sdk.Host, query string,
 	for indexes := range slices.Chunk(missing, embedBatch) {
 		batch := make([]string, len(indexes))
 		for j, i := range indexes {
-			batch[j] = clip(texts[i])
+			batch[j] = text.Prefix(texts[i], maxEmbedded)
 		}
 		embedded, err := host.Embed(ctx, batch)
 		if err != nil {
